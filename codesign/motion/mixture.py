@@ -28,6 +28,10 @@ DECAY = 0.05
 """Of the rate. Each weight loses this much, and a mode that is left with less is dropped."""
 DARKEST_SHADOW = 0.5
 
+AHEAD = 16
+"""Tiles are fetched so many ahead. A processor cannot foresee which of their modes are in use."""
+
+_LINE = 16  # the floats in a cache line
 _TINY, _FAR = 1e-20, 1e9
 
 
@@ -74,6 +78,8 @@ def _segment(
 ) -> tuple[Image, int]:
     mask, all_tried = simd.aligned_zeros(len(used) * LANES, np.uint8), 0
     for index in range(len(used)):
+        ahead = min(index + AHEAD, len(used) - 1)
+        _fetch(weights, shapes, _Tile(ahead * LANES, len(mask), used[ahead]))
         tile = _Tile(index * LANES, len(mask), used[index])
         colour = simd.load_channels(colours, 3 * tile.first)
         foreign, unmatched, tried = _learn(colour, rate, weights, shapes, tile)
@@ -92,6 +98,15 @@ def _segment(
 @inline
 def _at(tile: _Tile, mode: int) -> int:
     return tile.first + mode * tile.stride
+
+
+@inline
+def _fetch(weights: Floats, shapes: Floats, tile: _Tile) -> None:
+    for mode in range(tile.used):
+        at = _at(tile, mode)
+        simd.prefetch(weights, at)
+        for offset in range(0, 4 * LANES, _LINE):
+            simd.prefetch(shapes, 4 * at + offset)
 
 
 @inline

@@ -38,6 +38,7 @@ from codesign.core.simd.memory import (
     load_parts,
     load_phases,
     load_splats,
+    prefetch,
     store,
     store_parts,
 )
@@ -46,5 +47,6 @@ __all__ = [
     "LANES", "Vectors", "absolute", "add_parts", "aligned_empty", "aligned_zeros", "any_less",
     "convert", "copy", "fine_sqrt", "floor", "if_less", "load", "load_channels", "load_lanes",
     "load_pairs", "load_parts", "load_phases", "load_splats", "maximum", "minimum", "next_lanes",
-    "pair_products", "rough_sqrt", "splat", "sqrt", "store", "store_parts", "upper_product",
+    "pair_products", "prefetch", "rough_sqrt", "splat", "sqrt", "store", "store_parts",
+    "upper_product",
 ]  # fmt: skip

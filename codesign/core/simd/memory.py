@@ -112,6 +112,20 @@ def store_parts(_: Any, array: Any, offset: Any, stride: Any, value: Any) -> Any
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring an element into the cache. It need not exist."""
+
+    def emit(e: Emitter) -> ir.Value:
+        arguments = e.pointer(0, ir.IntType(8)), INT(0), INT(3), INT(1)  # read, keep, data
+        type = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(e.builder.module, type, "llvm.prefetch.p0")
+        e.builder.call(function, arguments)
+        return e.context.get_dummy_value()
+
+    return operation(VectorsType(), (array, types.intp), emit, types.void)
+
+
+@intrinsic
 def copy(_: Any, array: Any, offset: Any, source: Any, count: Any) -> Any:
     """Store the first `count` bytes of `source`."""
 
