@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import hashlib
 import io
 import json
 import logging
@@ -50,6 +51,15 @@ def read_text(path: StrPath) -> str:
 
 def to_text(data: bytes, errors: str = "strict") -> str:
     return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
+
+
+def content_digest(paths: Iterable[Path]) -> str:
+    """Return a hash of what some files hold, in order. Stored miss rates are keyed by it."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
 
 
 def check_replaceable(

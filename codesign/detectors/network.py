@@ -1,6 +1,5 @@
 """A model that takes one picture at a time, as a detector: which crops it is shown."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,6 +8,7 @@ import cv2
 import numpy as np
 
 from codesign.core.boxes import Box, Detections, as_boxes
+from codesign.core.files import content_digest
 from codesign.core.frames import Frame, Size
 from codesign.core.pyramid import Level, pixel_count
 from codesign.detectors import accuracy
@@ -40,7 +40,8 @@ class Network:
         self.model = self.load("cpu", 1)
         self.name, self.file = self.model.name, file
         self._inputs = inputs
-        self.digest = _digest(inputs) if inputs else None  # now, as the files may be replaced
+        # Taken now, as the files may be replaced.
+        self.digest = content_digest(inputs) if inputs else None
         close = CLOSE_PX, CLOSE_PX
         self._scales = self.model.is_fixed_size or self.model.input_size(close) != close
         """Whether the model scales a picture to a size of its own."""
@@ -54,9 +55,9 @@ class Network:
     @cached_property
     def measured_as(self) -> str | None:
         """What its miss rates are kept under. A class is known by its name and its file alone."""
-        return (
-            f"{self.name} {_digest([self.file])}" if self.file and not self.digest else self.digest
-        )
+        if self.digest or not self.file:
+            return self.digest
+        return f"{self.name} {content_digest([self.file])}"
 
     def needs(self, variant: str) -> frozenset[str]:
         return frozenset([variant])
@@ -120,14 +121,6 @@ class Network:
             object: Detections(boxes * scale + (x, y, 0, 0), scores)
             for object, (boxes, scores) in found.items()
         }
-
-
-def _digest(paths: Sequence[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]
 
 
 def _joined(parts: Sequence[Detections]) -> Detections:

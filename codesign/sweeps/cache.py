@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import joblib
 
+from codesign.core.files import content_digest
 from codesign.core.memo import Memo, digest, software
 from codesign.mapper.choice import is_users_code
 from codesign.results.keys import Summary
@@ -30,19 +31,11 @@ class Outcome(NamedTuple):
     """How much of its mean power rests on each assumed figure."""
 
 
-def _digest(files: Iterable[Path]) -> str:
-    sums = hashlib.sha256()
-    for path in sorted(files):
-        with path.open("rb") as file:
-            sums.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    return sums.hexdigest()
-
-
 class Keys:
     """Makes the keys of runs. Each input file is read once."""
 
     def __init__(self) -> None:
-        self._digests: dict[Path, str] = {}
+        self._digests: dict[Path, list[str]] = {}
 
     def of(self, setup: Setup, clips: Sequence[Clip]) -> str:
         point, sizes = setup.options, sorted(set(map(setup.settings.working_size, clips)))
@@ -64,10 +57,11 @@ class Keys:
         ]
         return hashlib.sha256(json.dumps(inputs, default=label).encode()).hexdigest()
 
-    def _content(self, path: Path) -> str:
+    def _content(self, path: Path) -> list[str]:
+        """The names count too, as those in a folder put its frames in order."""
         if path not in self._digests:
-            files = filter(Path.is_file, path.iterdir()) if path.is_dir() else [path]
-            self._digests[path] = _digest(files)
+            files = sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
+            self._digests[path] = [content_digest(files), *(file.name for file in files)]
         return self._digests[path]
 
 
