@@ -4,7 +4,7 @@ import heapq
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import chain, groupby, pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from codesign.runtime.ledger import Reading
@@ -41,11 +41,13 @@ class Clock:
     def at_ns(self, time_ns: int) -> int:
         return time_ns + self._leads_ns[bisect_right(self._cuts_ns, time_ns)]
 
-    def pieces_ns(self, start_ns: int, end_ns: int) -> Iterator[tuple[int, int]]:
-        """Yield the start and the end, on the clock, of each part that gaps cut a stretch into."""
+    def pieces_ns(self, start_ns: int, end_ns: int) -> list[tuple[int, int]]:
+        """Return the start and the end, on the clock, of each part that gaps cut a stretch into."""
+        if not self._cuts_ns:
+            return [(start_ns, end_ns)]
         first, last = (bisect_right(self._cuts_ns, at_ns) for at_ns in (start_ns, end_ns - 1))
-        for from_ns, to_ns in pairwise([start_ns, *self._cuts_ns[first:last], end_ns]):
-            yield self.at_ns(from_ns), self.at_ns(from_ns) + to_ns - from_ns
+        pieces = pairwise([start_ns, *self._cuts_ns[first:last], end_ns])
+        return [(self.at_ns(a), self.at_ns(a) + b - a) for a, b in pieces]
 
 
 def length_ns(shift: Shift) -> int:
@@ -72,12 +74,13 @@ def power(shift: Shift) -> Iterator[tuple[int, int, float]]:
     """
     efficiency = shift.ledger.file.efficiency
     changes = heapq.merge(_base_changes(shift), *(_step_changes(g, efficiency) for g in shift.logs))
-    since_ns, watts = 0, 0.0
-    for time_ns, at_once in groupby(changes, key=lambda change: change[0]):
+    since_ns, watts, jump_w = 0, 0.0, 0.0
+    for time_ns, change_w in changes:
         if time_ns > since_ns:
+            watts += jump_w  # summed apart, so that changes which cancel leave no rounding error
             yield since_ns, time_ns, max(watts, 0.0)
-            since_ns = time_ns
-        watts += sum(change_w for _, change_w in at_once)
+            since_ns, jump_w = time_ns, 0.0
+        jump_w += change_w
 
 
 def _base_changes(shift: Shift) -> Iterator[tuple[int, float]]:
@@ -91,9 +94,9 @@ def _base_changes(shift: Shift) -> Iterator[tuple[int, float]]:
 
 def _step_changes(log: ClipLog, efficiency: float) -> Iterator[tuple[int, float]]:
     for frame in log.frames():
-        starts = ((span.start_ns, span.watts / efficiency) for span in frame.spans)
-        ends = ((s.start_ns + s.duration_ns, -s.watts / efficiency) for s in frame.spans)
-        yield from sorted(chain(starts, ends))
+        starts = [(span.start_ns, span.watts / efficiency) for span in frame.spans]
+        ends = [(s.start_ns + s.duration_ns, -s.watts / efficiency) for s in frame.spans]
+        yield from sorted(starts + ends)
 
 
 def states(shift: Shift) -> Iterator[Stretch]:

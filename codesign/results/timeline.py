@@ -1,10 +1,11 @@
 """A run as a timeline for Perfetto, in Chrome's trace event format."""
 
 import heapq
+import math
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from codesign.results import signals
 from codesign.results.keys import Outage, Summary
@@ -12,7 +13,10 @@ from codesign.runtime.log import ClipLog, Shift
 from codesign.runtime.run import Run
 from codesign.runtime.spool import to_json
 
-Entry = dict[str, Any]
+Entry = tuple[float, str]
+"""Its microsecond, and its members as JSON: encoding a dict for each takes twice as long."""
+
+_quoted = lru_cache(maxsize=1024)(to_json)
 
 
 def write_timeline(run: Run, summary: Summary, path: Path) -> None:
@@ -21,8 +25,8 @@ def write_timeline(run: Run, summary: Summary, path: Path) -> None:
         file.write('{"displayTimeUnit": "ms", "traceEvents": [')
         separator = "\n"
         for process, shift in enumerate(run.shifts, start=1):
-            for entry in _Process(shift, run.setup.has_watts).entries(summary["outages"]):
-                file.write(separator + to_json(entry | {"pid": process}))
+            for members in _Process(shift, run.setup.has_watts).entries(summary["outages"]):
+                file.write(f'{separator}{{{members},"pid":{process}}}')
                 separator = ",\n"
         file.write("\n]}\n")
 
@@ -33,48 +37,45 @@ class _Process:
         # Slices on one track must nest, which they do if each resource has its own.
         self._tracks = {name: n for n, name in enumerate(shift.ledger.file.resources, start=1)}
 
-    def entries(self, outages: list[Outage]) -> Iterator[Entry]:
+    def entries(self, outages: list[Outage]) -> Iterator[str]:
         """Yield all from the time since when its logs are complete."""
         from_us = self._us(signals.known_from_s(self._shift))
-        return (each for each in self._entries(outages) if each.get("ts", from_us) >= from_us)
+        return (members for time_us, members in self._entries(outages) if time_us >= from_us)
 
     def _entries(self, outages: list[Outage]) -> Iterator[Entry]:
         logs = self._shift.logs
         name = logs[0].clip.name if len(logs) == 1 else f"{len(logs)} cameras"
-        yield {"ph": "M", "name": "process_name", "args": {"name": name}}
+        yield _entry(math.inf, ph="M", name="process_name", args={"name": name})
         for log in logs:
             yield from self._camera(log, [o for o in outages if o["clip"] == log.clip.name])
         for device, state, start_ns, end_ns in signals.states(self._shift):
             track = f"{device} {'throttling' if state == signals.THROTTLED else 'state'}"
-            yield from self._slices(track, state, start_ns, end_ns)
+            for piece_ns in self._clock.pieces_ns(start_ns, end_ns):
+                yield self._slice(track, state, *piece_ns)
         yield from self._counters(chain(self._clocks(), self._temperatures()))
         if self._has_watts:
             yield from self._power()
-        for name, track_number in self._tracks.items():
-            yield {"ph": "M", "name": "thread_name", "tid": track_number, "args": {"name": name}}
+        for name, number in self._tracks.items():
+            yield _entry(math.inf, ph="M", name="thread_name", tid=number, args={"name": name})
 
     def _camera(self, log: ClipLog, outages: list[Outage]) -> Iterator[Entry]:
         clip, is_alone = log.clip, len(self._shift.logs) == 1
         whose = "" if is_alone else f" of {clip.name}"
+        camera = "" if is_alone else f',"camera":{_quoted(clip.name)}'
         for frame in log.frames():
-            level = {"level": frame.anomaly}
-            yield {
-                "ph": "C",
-                "name": f"anomaly{whose}",
-                "ts": self._us(log.joined_s + frame.time_s),
-                "args": level,
-            }
-            for span in frame.spans:
-                args: Entry = {"frame": frame.number} | ({} if is_alone else {"camera": clip.name})
-                args |= {"watts": span.watts} if self._has_watts else {}
-                args |= {"mhz": span.mhz} if span.mhz else {}
-                end_ns = span.start_ns + span.duration_ns
-                yield from self._slices(span.on, span.name, span.start_ns, end_ns, args=args)
+            time_us = self._us(log.joined_s + frame.time_s)
+            yield _counter(f"anomaly{whose}", time_us, "level", frame.anomaly)
+            for name, on, start_ns, duration_ns, watts, mhz, _ in frame.spans:
+                args = f'"frame":{frame.number}{camera}'
+                args += f',"watts":{watts}' if self._has_watts else ""
+                args += f',"mhz":{mhz}' if mhz else ""
+                for from_ns, to_ns in self._clock.pieces_ns(start_ns, start_ns + duration_ns):
+                    yield self._slice(on, name, from_ns, to_ns, f',"args":{{{args}}}')
         track = self._track(f"events{whose}")
         for event in log.events:
-            args = {"alarm_s": clip.gaps.clock_s(event.alarm_s)}
+            alarm = {"alarm_s": clip.gaps.clock_s(event.alarm_s)}
             time_us = self._us(log.joined_s + event.alarm_s)
-            yield {"ph": "i", "name": event.kind, "tid": track, "ts": time_us, "args": args}
+            yield _entry(time_us, ph="i", name=event.kind, tid=track, ts=time_us, args=alarm)
         for outage in outages:
             times_s = outage["start_s"], outage["end_s"]
             if not self._clock.is_shared:
@@ -99,39 +100,38 @@ class _Process:
         latest: dict[str, float] = {}
         for time_ns, name, unit, value in values:
             if latest.get(name) != value:
-                latest[name], time_us = value, self._us(time_ns / 1e9)
-                yield {"ph": "C", "name": name, "ts": time_us, "args": {unit: value}}
+                latest[name] = value
+                yield _counter(name, self._us(time_ns / 1e9), unit, value)
 
     def _power(self) -> Iterator[Entry]:
         """It is 0 in a gap and after the end, so that its integral is the energy."""
-
-        def counter(time_ns: int, watts: float) -> Entry:
-            return {"ph": "C", "name": "power", "ts": _us(time_ns), "args": {"watts": watts}}
-
         until_ns = 0
         for start_ns, end_ns, watts in signals.power(self._shift):
             for from_ns, to_ns in self._clock.pieces_ns(start_ns, end_ns):
                 if from_ns > until_ns:
-                    yield counter(until_ns, 0)
-                yield counter(from_ns, round(watts, 6))
+                    yield _counter("power", _us(until_ns), "watts", 0)
+                yield _counter("power", _us(from_ns), "watts", round(watts, 6))
                 until_ns = to_ns
-        yield counter(until_ns, 0)
+        yield _counter("power", _us(until_ns), "watts", 0)
 
-    def _slices(
-        self, track: str, name: str, start_ns: int, end_ns: int, **more: Any
-    ) -> Iterator[Entry]:
-        for piece_ns in self._clock.pieces_ns(start_ns, end_ns):
-            yield self._slice(track, name, *piece_ns) | more
-
-    def _slice(self, track: str, name: str, start_ns: int, end_ns: int) -> Entry:
-        times = {"ts": _us(start_ns), "dur": _us(end_ns) - _us(start_ns)}
-        return {"ph": "X", "name": name, "tid": self._track(track), **times}
+    def _slice(self, track: str, name: str, start_ns: int, end_ns: int, more: str = "") -> Entry:
+        start_us = _us(start_ns)
+        place = f'"tid":{self._track(track)},"ts":{start_us},"dur":{_us(end_ns) - start_us}'
+        return start_us, f'"ph":"X","name":{_quoted(name)},{place}{more}'
 
     def _track(self, name: str) -> int:
         return self._tracks.setdefault(name, len(self._tracks) + 1)
 
     def _us(self, footage_s: float) -> int:
         return _us(self._clock.at_ns(round(1e9 * footage_s)))
+
+
+def _entry(time_us: float, **members: object) -> Entry:
+    return time_us, to_json(members)[1:-1]
+
+
+def _counter(name: str, time_us: int, unit: str, value: float) -> Entry:
+    return time_us, f'"ph":"C","name":{_quoted(name)},"ts":{time_us},"args":{{"{unit}":{value}}}'
 
 
 def _us(time_ns: int) -> int:
