@@ -70,12 +70,12 @@ class Eco(Policy):
 
     def clocks(self, view: View) -> Clocks:
         """A slow clock draws less, but keeps the machine awake for longer."""
-        file, awake_w, clocks = view.profile.file, self.awake_w(view), {}
+        file, clocks = view.profile.file, {}
         for name, processor in file.processors.items():
-            watts = [price.watts or 0.0 for price in file.prices if price.on == name]
-            if (clock := processor.clock) and watts:
+            if (clock := processor.clock) and (prices := [p for p in file.prices if p.on == name]):
+                work_w, awake_w = fmean(price.watts or 0.0 for price in prices), self.awake_w(view)
                 costs = {
-                    mhz: slowing * (share * fmean(watts) + awake_w)
+                    mhz: slowing * (share * work_w + awake_w)
                     for mhz in reversed(clock.clocks_mhz)
                     for slowing, share in [clock.factors(mhz)]
                     # No frame may be lost for it, even after one that ran at the highest clock.
