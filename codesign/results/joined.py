@@ -20,7 +20,7 @@ AT_JOIN_S = 1.5
 def score_logs(
     logs: Sequence[ClipLog], kinds: Collection[EventKind], settings: Settings
 ) -> list[dict[EventKind, Tally]]:
-    """Return each clip's tallies."""
+    """Return each clip's tallies. Their alarms are the log's own, and misses are in its time."""
     chains: list[list[ClipLog]] = []
     for log in logs:
         if log.starts_s:
@@ -47,11 +47,16 @@ def _score_chain(
         truths[sum(join_s <= alarm_s for join_s in joins_s)].append(true)
     tallies = []
     for log, raised, truth in zip(chain, events, truths, strict=True):
+        own = dict(zip(map(id, raised), log.events, strict=True))
         labels = None if log.clip.truth is None and not truth else tuple(truth)
         if log.clip.truth is None:
             raised = [e for e in raised if any(_is_one(e, true, settings) for true in truth)]
         clip = replace(log.clip, truth=labels, duration_s=length_s)
         tallies.append(score_clip(clip, raised, kinds, settings))
+        for tally in tallies[-1].values():
+            tally.true_alarms = [own[id(event)] for event in tally.true_alarms]
+            tally.false_alarms = [own[id(event)] for event in tally.false_alarms]
+            tally.misses = [(_later(true, -log.starts_s), wait_s) for true, wait_s in tally.misses]
     return tallies
 
 

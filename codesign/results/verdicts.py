@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from codesign.core.boxes import Box, as_boxes, ious
-from codesign.results.scoring import score_clip, scored_kinds
+from codesign.results.joined import score_logs
+from codesign.results.scoring import scored_kinds
 from codesign.runtime.log import ClipLog, FrameRecord
 from codesign.runtime.run import Run
 from codesign.runtime.settings import Settings
@@ -28,20 +29,20 @@ class Miss(NamedTuple):
 
 class Verdicts(NamedTuple):
     alarms: list[str]
-    """For each of the run's events, in order. Empty where its clip has no truth."""
+    """For each of the run's events, in order. Empty where no truth speaks of it."""
     misses: list[Miss]
 
 
 def verdicts(run: Run) -> Verdicts:
     settings, found = run.setup.settings, Verdicts([], [])
     kinds = scored_kinds([log.clip for log in run.logs], run.setup.watched)
-    for log in run.logs:
-        tallies = score_clip(log.clip, log.events, kinds, settings).values()
+    for log, by_kind in zip(run.logs, score_logs(run.logs, kinds, settings), strict=True):
+        tallies = by_kind.values()
         said = {id(event): "true" for tally in tallies for event in tally.true_alarms}
         said |= {id(event): "false" for tally in tallies for event in tally.false_alarms}
         for event in log.events:
             neither = "not due" if event.kind in kinds else "not scored"
-            found.alarms.append("" if log.clip.truth is None else said.get(id(event), neither))
+            found.alarms.append(said.get(id(event), "" if log.clip.truth is None else neither))
         cases = [_Case(log, *miss, settings) for tally in tallies for miss in tally.misses]
         found.misses.extend(_explained(log, sorted(cases, key=lambda case: case.true.start_s)))
     return found
@@ -63,10 +64,12 @@ class _Case:
     """What a run saw of a true event, from its start until its alarm would have been too late."""
 
     def __init__(self, log: ClipLog, true: TrueEvent, wait_s: float, settings: Settings) -> None:
-        self.true, self.due_s = true, max(true.start_s + wait_s, 0)
+        self.true, self.due_s = true, max(true.start_s + wait_s, -log.starts_s)
+        self._shows_s = max(true.start_s, -log.starts_s)
+        """When it first shows, which may be in a clip that this one continues."""
         self._log, self._wait_s, self._late_s = log, wait_s, settings.scoring.late_s
         self._has_stops = true.kind == "parked" and "parked" in settings.anomaly.terms
-        latest_s = max(true.start_s, 0) + wait_s + self._late_s
+        latest_s = self._shows_s + wait_s + self._late_s
         self.last_s = min(true.end_s, latest_s) if true.kind == "parked" else true.end_s
         self._frames, self._looked_s, self._was_tracked = 0, 0.0, False
         self._stop: Standing | None = None
@@ -147,4 +150,4 @@ class _Case:
         """Without a true box, only its start tells a thing from others."""
         if self.true.box:
             return self._is_near(box)
-        return abs(start_s - max(self.true.start_s, 0)) <= self._late_s
+        return abs(start_s - self._shows_s) <= self._late_s

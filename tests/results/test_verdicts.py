@@ -107,6 +107,25 @@ def test_each_alarm_has_the_verdict_that_the_score_counts():
     assert verdicts(logged(None, events)).alarms == [""] * 4
 
 
+def continued(events):
+    """Return a run of two clips, with a stop from 40 s before their join that each labels."""
+    run = logged((TrueEvent(80, 120, box=BOX),))
+    later = replace(run.logs[0].clip, name="later", truth=(TrueEvent(0, 100, box=BOX),))
+    run.start_shift([later]).close(120, 0)
+    log = run.add_clip(later, 0)
+    log.starts_s, log.events = 120, events
+    return run
+
+
+def test_verdicts_agree_with_the_score_where_a_stop_outlasts_its_clip():
+    run = continued([replace(alarm(21), start_s=-40)])
+    assert [summarise(run)["score"][key] for key in ("tp", "fp", "fn")] == [1, 0, 0]
+    assert verdicts(run) == (["true"], [])
+    said, (miss,) = verdicts(continued([replace(alarm(60), start_s=-40)]))
+    assert said == ["false"]
+    assert (miss.clip.name, miss.due_s, miss.lost) == ("later", 20, "alarmed late")
+
+
 @pytest.mark.parametrize("box", [BOX, None])
 def test_an_alarm_is_due_at_its_zones_limit(box):
     camera, truth = (
