@@ -11,7 +11,7 @@ import numpy as np
 from codesign.core.boxes import Floats
 from codesign.results import signals
 from codesign.results.keys import Summary
-from codesign.results.overview import event_numbers
+from codesign.results.overview import event_numbers, outage_text
 from codesign.runtime.log import FrameRecord, Mapping, Shift
 from codesign.runtime.run import Run
 
@@ -97,8 +97,7 @@ def chart(run: Run, summary: Summary, digests: Sequence[Digest] = ()) -> Chart:
     outages = []
     for outage in summary["outages"]:
         start, end = (place(outage["clip"], s) for s in (outage["start_s"], outage["end_s"]))
-        text = "{cause} in {clip} from {start_s:,.1f} to {end_s:,.1f} s".format(**outage)
-        outages.append(Mark(start, text, width=end - start))
+        outages.append(Mark(start, outage_text(outage), width=end - start))
     ticks = [tick for start_s, shift in shifts for tick in _ticks(shift, start_s, total_s)]
     return Chart(
         lanes={sort: lanes for sort, lanes in _lanes(run, bins).items() if lanes},

@@ -125,11 +125,14 @@ def _power(power: Power) -> dict[str, str]:
     return {"Power": f"{mean} mean, {rest}", "Energy": energy}
 
 
+def outage_text(outage: Outage) -> str:
+    return "{cause} in {clip} from {start_s:,.1f} to {end_s:,.1f} s".format(**outage)
+
+
 def _outages(outages: list[Outage]) -> str:
     total_s = sum(outage["end_s"] - outage["start_s"] for outage in outages)
-    first = "{cause} in {clip} from {start_s:,.1f} to {end_s:,.1f} s".format(**outages[0])
     more = f", and {len(outages) - 1:,} more" * (len(outages) > 1)
-    return f"{total_s:,.1f} s not watched: {first}{more}"
+    return f"{total_s:,.1f} s not watched: {outage_text(outages[0])}{more}"
 
 
 def _score(score: Score) -> str:

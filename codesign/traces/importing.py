@@ -13,7 +13,7 @@ from codesign.traces.coding import encode
 from codesign.traces.limits import MAX_CLIPS
 from codesign.traces.reader import has_timestamps, open_coded
 from codesign.traces.timing import check_rate
-from codesign.traces.truth import with_truth
+from codesign.traces.truth import is_ilids, with_truth
 from codesign.traces.writer import Progress, check_output, write_trace
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def import_trace(
     if rate_hz is not None:
         _check_rate_is_used(sources)
     clips = [clip for clip, _ in opened]
-    if truth and read_text(truth).lstrip().startswith("<"):
+    if truth and is_ilids(read_text(truth)):
         clips = list(map(_shaped_as_ilids, clips))
     if pixel_aspect is not None:
         clips = [replace(clip, pixel_aspect=pixel_aspect) for clip in clips]

@@ -43,7 +43,7 @@ _CLOCK = re.compile(r"(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]\d(?:\.\d+)?)"
 def with_truth(clips: Sequence[Clip], path: StrPath) -> list[Clip]:
     """Return `clips` with the truth in a file, and with the tags that an i-LIDS index gives."""
     text = read_text(path)
-    read = _from_ilids if text.lstrip().startswith("<") else _from_csv
+    read = _from_ilids if is_ilids(text) else _from_csv
     try:
         labelled = read(clips, text)
     except InputError as error:
@@ -51,6 +51,10 @@ def with_truth(clips: Sequence[Clip], path: StrPath) -> list[Clip]:
     if (count := sum(len(clip.truth or ()) for clip in labelled)) > MAX_TRUE_EVENTS:
         raise InputError(f"{path} has {count:,} events, and the limit is {MAX_TRUE_EVENTS:,}")
     return labelled
+
+
+def is_ilids(text: str) -> bool:
+    return text.lstrip().startswith("<")
 
 
 def _from_ilids(clips: Sequence[Clip], text: str) -> list[Clip]:

@@ -12,7 +12,8 @@ import pytest
 from codesign.core.boxes import ious
 from codesign.core.errors import InputError
 from codesign.detectors.onnx.labels import COCO_80, COCO_91
-from codesign.detectors.onnx.model import load_onnx, providers_for
+from codesign.detectors.onnx.model import load_onnx
+from codesign.detectors.onnx.providers import providers_for
 from tests.detectors import onnx_models as models
 
 CAR = frozenset({"car"})

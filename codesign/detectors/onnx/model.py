@@ -16,11 +16,9 @@ from codesign.detectors.onnx.graph import Graph, file_beside
 from codesign.detectors.onnx.labels import COCO_LISTS, read_labels, settle_labels
 from codesign.detectors.onnx.layouts import LAYOUTS, Candidates
 from codesign.detectors.onnx.operations import Operations
-from codesign.detectors.onnx.providers import Array, Session, providers_for
+from codesign.detectors.onnx.providers import Array, Session
 from codesign.detectors.onnx.recognition import recognise, refuse_other_tasks
 from codesign.detectors.onnx.suppression import suppress, suppress_across_classes
-
-__all__ = ["OnnxModel", "load_onnx", "providers_for"]
 
 _OVERLAP = 0.5
 
