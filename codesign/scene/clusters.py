@@ -70,7 +70,8 @@ class Forest:
         waiting: list[tuple[Cluster | None, Cluster]] = [(None, root) for root in self.roots]
         for parent, cluster in waiting:
             yield parent, cluster
-            waiting += [(cluster, child) for child in cluster.children]
+            for child in cluster.children:
+                waiting.append((cluster, child))
 
     def unusualness(self, path: Sequence[complex]) -> float:
         """Return UC (equation 7) for the cluster that a path has reached, or 1 if it is on none."""

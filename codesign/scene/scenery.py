@@ -119,8 +119,8 @@ def _find(seen: Relief, known: Relief, expected: Floats | None) -> Floats | None
 
 def _correlation(seen: Relief, known: Relief) -> Relief:
     """Return how well two pictures agree at each shift, in standard deviations."""
-    margin = (0, THUMBNAIL[1] - SHAPE[0]), (0, 0)
-    a, b = (cv2.dft(np.pad(each, margin)) for each in (seen, known))
+    margins = 0, THUMBNAIL[1] - SHAPE[0], 0, 0, cv2.BORDER_CONSTANT
+    a, b = (cv2.dft(cv2.copyMakeBorder(each, *margins)) for each in (seen, known))
     cross = cv2.mulSpectrums(a, b, 0, conjB=True)
     # Fine detail counts for more, since any two streets share their broad lines.
     power = cv2.mulSpectrums(cross, cross, 0, conjB=True)

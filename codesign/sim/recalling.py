@@ -4,7 +4,6 @@ Each run is still charged for all of its jobs. A detector's result depends on th
 work alone. Motion depends on every frame before as well, so its keys form a chain.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -89,10 +88,15 @@ class Recalling:
 
 
 def _encoded(done: Done) -> bytes:
-    return json.dumps(done[1:], default=lambda array: array.tolist()).encode()
+    boxes = as_boxes() if done.boxes is None else done.boxes
+    head = done.extra_modes, done.boxes is not None, done.scores is not None, len(boxes)
+    return np.concatenate([head, boxes, () if done.scores is None else done.scores], None).tobytes()
 
 
 def _decoded(job: Job, value: bytes) -> Done:
-    boxes, scores, extra_modes = json.loads(value)
-    boxes = None if boxes is None else as_boxes(boxes)
-    return Done(job, boxes, None if scores is None else np.array(scores, float), extra_modes)
+    numbers = np.frombuffer(value).copy()
+    extra_modes, has_boxes, has_scores, count = numbers[:4].tolist()
+    boxes, scores = numbers[4 : 4 + 4 * int(count)], numbers[4 + 4 * int(count) :]
+    return Done(
+        job, as_boxes(boxes) if has_boxes else None, scores if has_scores else None, extra_modes
+    )
