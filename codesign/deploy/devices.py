@@ -9,12 +9,11 @@ from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from typing import TypeVar
 
-import cv2
-
 from codesign.boards import find_board
 from codesign.boards.board import Board
 from codesign.core.errors import InputError
 from codesign.core.frames import Frame
+from codesign.core.threads import usable_cores
 from codesign.deploy.board import BoardStages, Cfc, Cff
 from codesign.deploy.watchdog import within
 from codesign.detectors.interface import Backend
@@ -59,7 +58,7 @@ class Devices:
         self.changes = 0
         """How often a device has been dropped or taken back."""
         self.warm = False
-        threads = min(cv2.getNumThreads(), MAX_THREADS)
+        threads = min(usable_cores(), MAX_THREADS)
         scanners: dict[str, Scanner] = {"ccc": CPU, "quick": QUICK_CPU}
         self.backend = Backend(scanners.__getitem__, self._segmenter, True, threads)
         self._driven = {"cpu"}
