@@ -161,7 +161,10 @@ class _Pricing:
         return 1000 * size_bytes / _link_bytes_per_s(self._report)
 
     def _on_chip(self, hits: Pass) -> list[StepPrice]:
-        """The whole frame goes up, however little of it is scanned."""
+        """The whole frame goes up, however little of it is scanned.
+
+        The scan's `ms` is what is left once the frame is there, as `Way.amount` takes it to be.
+        """
         send, store_ms = self._send, self._link_ms(math.prod(REFERENCE_SIZE))
         times = {"frame_ms": send.ms * _FRAME_SHARE, "fixed_ms": send.fixed_ms + send.level_ms}
         scan_ms = self._ms(hits) - store_ms

@@ -96,6 +96,7 @@ class RealCamera:
         self._executor = Executor(self._prices, devices.backend, self._setup.settings.motion)
         self._cpu, self._cpu_w = cpu_of(self._prices.file), cpu_watts(self._prices.file)
         self._changes_seen = -1
+        self._frame_jobs: list[Job] = []
 
     def process(self, on_frame: Callable[[FrameRecord], object]) -> Process:
         return served(self._loop.requests(on_frame), self._serve)
@@ -119,6 +120,7 @@ class RealCamera:
                 outcomes = yield from self._run_host(work, count, do, clocks)
                 value = outcomes[0].value
             case EndFrame(spans, alarms):
+                self._frame_jobs.clear()
                 self._playing.bill_decoding()
                 value = machine.bill.frame(spans, alarms, machine.now_ns, self)
         if self._changes_seen != self._devices.changes:
@@ -143,7 +145,9 @@ class RealCamera:
         name, on = f"{tasks} ({batch[0].implementation})", place_of(self._prices.file, ways[0])
         kinds = frozenset(kind for way in ways for kind in way.kinds)
         do = partial(self._devices.attempt, kinds, frame, partial(self._executor.run, frame, batch))
-        return Chore(_joined(name, on, self._prices.lower(batch)), do, self._feed)
+        steps = self._prices.lower(batch, self._frame_jobs)
+        self._frame_jobs += batch
+        return Chore(_joined(name, on, steps), do, self._feed)
 
     def _run_host(
         self, work: HostWork, count: float, do: Callable[[], object], clocks: Clocks
@@ -164,6 +168,6 @@ class RealCamera:
 
 def _joined(name: str, on: str, steps: Sequence[Step]) -> Step:
     """Return one step with the time and the energy of several in a row."""
-    duration_ns = sum(step.duration_ns for step in steps)
+    duration_ns = max(sum(step.duration_ns for step in steps), 1)
     watts = sum(step.watts * step.duration_ns for step in steps) / duration_ns
     return Step(name, on, duration_ns, watts, (), any(step.is_assumed for step in steps))

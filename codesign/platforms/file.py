@@ -56,7 +56,7 @@ class StepPrice(Figures):
     name: Name
     on: Place
     ms: Ms = 0
-    """For the reference frame, and in proportion to the pixels for any other work."""
+    """For the reference frame, and in proportion to the pixels for other work: see `Way.amount`."""
     fixed_ms: Ms = 0
     level_ms: Ms = 0
     """For each pyramid level or crop, however small."""

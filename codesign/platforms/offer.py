@@ -11,6 +11,7 @@ from codesign.detectors.accuracy import comparable
 from codesign.detectors.interface import Detector, Regions, Search, Work
 from codesign.detectors.loading import NET, NETWORK_SUFFIXES, Detectors
 from codesign.detectors.network import Network
+from codesign.devices.design import load_design
 from codesign.hog.placements import PLACEMENTS, QUICK
 from codesign.hog.quick import scanned
 from codesign.platforms.deriving import derived, network_rate, rescaled
@@ -118,7 +119,10 @@ def _way(
     kinds |= detector.needs(search.variant)
     if not isinstance(detector, Network):
         levels = scanned(_PYRAMID) if search.variant == QUICK else _PYRAMID
-        return Way(entry, detector, search, kinds, pixel_count(levels))
+        pace = None
+        if PLACEMENTS[search.variant].scale == "fpga":
+            pace = (file.design or load_design()).pixels_per_clock
+        return Way(entry, detector, search, kinds, pixel_count(levels), pixels_per_clock=pace)
     reference = reference_work(detector, search, task)
     gmacs = detector.gmacs(reference)
     if entry.on is None:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
-from codesign.core.pyramid import Level
-from codesign.detectors.interface import Detector, Regions, Search
+from codesign.core.frames import Size
+from codesign.core.pyramid import Level, pixel_count, pyramid
+from codesign.detectors.interface import Detector, Regions, Search, Work
+from codesign.devices.pace import scan_cycles
 from codesign.hog.placements import QUICK
 from codesign.platforms.file import HostWork, Implementation, PlatformFile, StepPrice
 from codesign.platforms.jobs import REFERENCE_SIZE, Job, Step
@@ -43,6 +45,26 @@ class Way(NamedTuple):
     miss_rate_percent: float | None = None
     is_poor: bool = False
     """Whether another of its task's is so much more accurate that it is not picked unasked."""
+    pixels_per_clock: int | None = None
+    """The FPGA's, if that scales the frame from its store."""
+
+    def amount(self, job: Job, is_stored: bool = False) -> float:
+        """Return how many times its steps' `ms` a job takes.
+
+        An FPGA that scales goes by its cycles, as a share of those for the whole frame. It scans
+        while a frame arrives, which it cannot do for one that `is_stored` already.
+        """
+        if not (pace := self.pixels_per_clock):
+            return job.pixels / self.reference_px
+        size = job.regions.size
+        cycles = scan_cycles(job.levels, pace, None if is_stored else size)
+        whole = _whole(size)
+        return pixel_count(whole) / self.reference_px * (cycles / scan_cycles(whole, pace, size))
+
+
+@lru_cache(maxsize=16)
+def _whole(size: Size) -> Work:
+    return tuple(pyramid((0, 0, *size), (1, 1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,29 +100,45 @@ class Profile:
         """Return the implementations of a task among which a built-in policy picks."""
         return [name for name, way in self.ways.get(task, {}).items() if not way.is_poor]
 
-    def lower(self, jobs: Sequence[Job]) -> list[Step]:
-        """Return the steps that run `jobs`. Each comes after those that it waits for."""
+    def lower(self, jobs: Sequence[Job], before: Sequence[Job] = ()) -> list[Step]:
+        """Return the steps that run `jobs`. Each comes after those that it waits for.
+
+        `before` are the jobs that have run on the same frame, and may have left it in an FPGA.
+        """
         steps: list[Step] = []
         places: dict[object, int] = {}
+        stored = {price for job in before for price in self._storing(job)}
         for job in (job for job in jobs if job.levels):
             way = self.ways[job.task][job.implementation]
             is_one_pass = way.detector and way.detector.has_one_pass
             frames = math.prod(job.regions.size) / math.prod(REFERENCE_SIZE)
             work = job.levels, job.is_quick
             own: tuple[int, ...] = ()
+            storing = self._storing(job)
+            is_stored = bool(storing) and stored >= storing
+            amount, is_split = way.amount(job, is_stored), way.entry.origin != "assumed"
             for index, price in enumerate(way.entry.steps):
                 # The index keeps a job's own equal steps, such as two transfers, apart.
                 repeats = way.entry.steps[:index].count(price)
                 key = (way.detector, price.on, index) if is_one_pass else (price, repeats)
                 place = len(steps)
+                if is_stored and price.is_for_frame and (key, True) not in places:
+                    continue  # it ran before
                 if is_one_pass or self.file.share_steps:
                     place = places.setdefault((key, price.is_for_frame or work), place)
                 if place == len(steps):
-                    amount, is_split = job.pixels / way.reference_px, way.entry.origin != "assumed"
                     step = self._step(price, amount, len(job.levels), frames)
                     steps.append(step._replace(after=own, is_assumed=step.is_assumed > is_split))
                 own += (place,)
+            stored |= storing
         return steps
+
+    def _storing(self, job: Job) -> set[StepPrice]:
+        """Return the steps by which a job leaves its frame in an FPGA's store, for others too."""
+        way = self.ways.get(job.task, {}).get(job.implementation)
+        if not (way and way.pixels_per_clock and job.levels and self.file.share_steps):
+            return set()
+        return {price for price in way.entry.steps if price.is_for_frame}
 
     def host_steps(self, work: HostWork, count: float) -> list[Step]:
         """Return the steps of some host work: none, where the platform gives it for free."""

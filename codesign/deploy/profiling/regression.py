@@ -47,7 +47,7 @@ def job_times(
 
     def terms(jobs: Sequence[Job]) -> np.ndarray:
         levels = len(jobs[0].levels) if first.detector else 0
-        amounts = np.array([1, jobs[0].pixels / first.reference_px, levels])
+        amounts = np.array([1, first.amount(jobs[0]), levels])
         return np.outer([part in (SHARED, *(job.task for job in jobs)) for part in parts], amounts)
 
     rows = np.array([terms(jobs).ravel() for jobs, _ in batches])
