@@ -1,16 +1,19 @@
 """`codesign profile`. How well it predicts a run is measured by bench/deploy.py."""
 
 import json
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
 import codesign
+from codesign.core.frames import Frame
 from codesign.core.pyramid import Level
 from codesign.deploy.machine import Timing
 from codesign.deploy.profiling.regression import SHARED, host_times, job_times
-from codesign.detectors.interface import Regions
+from codesign.deploy.profiling.trials import REPEATS, Trials
+from codesign.detectors.interface import Backend, Regions
 from codesign.mapper.policies import Policy
 from codesign.platforms.file import load_platform
 from codesign.platforms.jobs import Job
@@ -45,6 +48,19 @@ def test_regression_recovers_the_prices_by_which_the_simulator_charged(seed, nam
         timings.append(Timing(jobs, profile.price(jobs).time_ms))
     found = job_times(timings, name, {task: ways[name] for task, ways in profile.ways.items()})
     assert found == {part: pytest.approx(each, abs=1e-3) for part, each in times.items()}
+
+
+def test_each_trial_has_a_frame_that_the_fpga_has_not_stored():
+    def attempt(kinds, frame, work):
+        greys.append(frame.grey)
+        return []
+
+    greys, setup = [], Setup(RunOptions.of(platform="ml605"))
+    frame = Frame(0, 0.0, np.zeros((150, 200, 3), np.uint8), np.zeros((150, 200), np.uint8))
+    hardware = SimpleNamespace(attempt=attempt, backend=Backend(None, None)), None
+    trials = Trials(setup.planner((200, 150)), setup.settings.motion, hardware, frame)
+    trials.time_ms(trials.full_load("fff", ["ped"]))
+    assert len(greys) > REPEATS and not any(map(np.array_equal, greys, greys[1:]))
 
 
 def test_host_work_is_priced_by_its_count_where_that_varies():

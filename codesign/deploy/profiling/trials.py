@@ -62,9 +62,11 @@ class Trials:
     def _durations_s(self, jobs: Sequence[Job]) -> Iterator[float]:
         """Run jobs again and again, until a device that they need fails."""
         executor = Executor(self._planner.profile, self._devices.backend, self._motion)
+        # The same colours each time give motion no extra modes. But the FPGA is sent only a frame
+        # that differs from the one in its store, so the grey changes by a level.
+        greys = self._frame.grey, self._frame.grey ^ 1
         for number in count():
-            # The same pixels each time give motion no extra modes, but a device must upload them.
-            frame = replace(self._frame, time_s=number / 25)
+            frame = replace(self._frame, time_s=number / 25, grey=greys[number % 2])
             start_s = time.perf_counter()
             work = partial(executor.run, frame, jobs)
             if self._devices.attempt(self._kinds(jobs), frame, work) is None:
