@@ -1,10 +1,10 @@
 """What has been measured of this machine, and the platform file that it makes."""
 
 import math
-import os
 
 from codesign.core.frames import Size
 from codesign.core.objects import CONFIRM, MOTION
+from codesign.core.threads import usable_cores
 from codesign.deploy.hardware import Hardware
 from codesign.deploy.machine import Timing
 from codesign.deploy.profiling.candidates import MOTION_NAMES
@@ -70,7 +70,7 @@ class Findings:
         processors = {
             name: Processor(
                 kind=processor.kind,
-                cores=os.cpu_count() or 1 if processor.kind == "cpu" else 1,
+                cores=usable_cores() if processor.kind == "cpu" else 1,
                 origin="assumed",
                 clock=self.clock if processor.kind == "cpu" else None,
                 network=rates.get(name),
