@@ -59,7 +59,7 @@ def platform_for(host: PlatformFile, report: Report) -> PlatformFile:
         "note": host.note if _NOTE in host.note else f"{host.note} {_NOTE}".strip(),
         "share_steps": True,
         "processors": host.processors | {pricing.fpga: pricing.processor},
-        "links": host.links | {pricing.link: Link(between=(pricing.cpu, pricing.fpga))},
+        "links": host.links | {pricing.link: Link(between=(host.cpu, pricing.fpga))},
         "tasks": host.tasks | tables,
         "design": report.design,
     }
@@ -99,12 +99,8 @@ class _Pricing:
 
     def __init__(self, host: PlatformFile, report: Report) -> None:
         self._host, self._report, self._watts = host, report, working_watts(report)
-        kinds = {name: processor.kind for name, processor in host.processors.items()}
-        self.cpu, self.fpga = (
-            next((name for name, its in kinds.items() if its == kind), kind)
-            for kind in ("cpu", "fpga")
-        )
-        joining = (n for n, link in host.links.items() if {*link.between} == {self.cpu, self.fpga})
+        self.fpga = next((n for n, each in host.processors.items() if each.kind == "fpga"), "fpga")
+        joining = (n for n, link in host.links.items() if {*link.between} == {host.cpu, self.fpga})
         self.link = next(joining, f"{self.fpga}-link")
         own = _named([*self._steps("ped", "cff"), *self._steps("car", "cff")], "send levels")
         self._send = own or StepPrice.model_validate(SEND | {"on": self.link})

@@ -10,7 +10,7 @@ from codesign.deploy.devices import Devices
 from codesign.deploy.machine import Chore, Outcome, RealMachine, Timing
 from codesign.deploy.sources.feed import Feed
 from codesign.deploy.sources.opening import Source, as_played
-from codesign.deploy.ways import batches, cpu_of, cpu_watts, place_of, usable
+from codesign.deploy.ways import batches, cpu_watts, place_of, usable
 from codesign.platforms.file import HostWork
 from codesign.platforms.jobs import Job, Step
 from codesign.platforms.profile import Clocks
@@ -94,7 +94,7 @@ class RealCamera:
         self._prices = loop.planner.profile
         """Of all that it can ever be asked to run."""
         self._executor = Executor(self._prices, devices.backend, self._setup.settings.motion)
-        self._cpu, self._cpu_w = cpu_of(self._prices.file), cpu_watts(self._prices.file)
+        self._cpu, self._cpu_w = self._prices.file.cpu, cpu_watts(self._prices.file)
         self._changes_seen = -1
         self._frame_jobs: list[Job] = []
 

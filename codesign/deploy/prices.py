@@ -8,7 +8,7 @@ from codesign.core.frames import Size
 from codesign.core.objects import CONFIRM
 from codesign.deploy.hardware import Hardware
 from codesign.deploy.power.manager import Controls
-from codesign.deploy.ways import cpu_of, cpu_watts
+from codesign.deploy.ways import cpu_watts
 from codesign.detectors.loading import Detectors
 from codesign.platforms.file import Implementation, PlatformFile
 from codesign.platforms.offer import Veto, offer
@@ -63,7 +63,7 @@ def with_controls(prices: Prices, controls: Controls | None) -> tuple[Prices, Co
     `controls` are what this machine offers, or None without `--manage-power`.
     """
     file, notes = prices.file, list(prices.notes)
-    offered, clock = controls or Controls(), file.processors[cpu_of(file)].clock
+    offered, clock = controls or Controls(), file.processors[file.cpu].clock
     used = Controls(offered.clusters if clock else (), offered.suspender if file.suspend else None)
     lacks = [
         *([] if clock else [f"{file.name} lists no clocks for its CPU"]),
@@ -108,14 +108,14 @@ def _with_fallback(
     file: PlatformFile, host: PlatformFile, task: str, notes: list[str]
 ) -> PlatformFile:
     entries = host.implementations(task).items()
-    return _with(file, task, {n: e for n, e in entries if e.places == {cpu_of(host)}}, notes)
+    return _with(file, task, {n: e for n, e in entries if e.places == {host.cpu}}, notes)
 
 
 def _with(
     file: PlatformFile, task: str, entries: dict[str, Implementation], notes: list[str]
 ) -> PlatformFile:
     """Return a platform with some of the profile's implementations, moved to its own CPU."""
-    cpu, own = cpu_of(file), file.tasks.get(task, {})
+    cpu, own = file.cpu, file.tasks.get(task, {})
     lent = {"watts": cpu_watts(file), "watts_origin": "assumed"} if file.has_watts else {}
     added = {}
     for name, entry in entries.items():

@@ -47,12 +47,7 @@ def place_of(file: PlatformFile, way: Way) -> str:
     return next((name for name in able if name in way.entry.places), able[0])
 
 
-def cpu_of(file: PlatformFile) -> str:
-    """Return the name of the processor that does the host's work."""
-    return next(name for name, processor in file.processors.items() if processor.kind == "cpu")
-
-
 def cpu_watts(file: PlatformFile) -> float:
     """Return the mean of what the CPU's steps draw, for work that has no watts of its own."""
-    watts = [step.watts or 0.0 for step in file.prices if step.on == cpu_of(file)]
+    watts = [step.watts or 0.0 for step in file.prices if step.on == file.cpu]
     return sum(watts) / len(watts) if watts else 0.0

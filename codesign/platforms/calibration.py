@@ -37,7 +37,7 @@ def fitted(
     rows: Rows, table_path: StrPath, file: PlatformFile, processor: str | None
 ) -> PlatformFile:
     """Do as `calibrate` does, with a table that has been read."""
-    if (name := (processor or _cpu(file)).lower()) not in file.processors:
+    if (name := (processor or file.cpu).lower()) not in file.processors:
         raise unknown(f"processor of {file.name}:", processor, file.processors)
     fitting = _Fitting(file, name, f"fitted to {printable(Path(table_path).name)}")
     try:
@@ -123,7 +123,7 @@ class _Fitting:
         fixed_w = fit.fixed_w
         if fit.idle_w is not None:
             self._idle(fit.idle_w, self._derived)
-        elif file.processors[_cpu(file)].idle_w is not None and file.idle_w < fixed_w:
+        elif file.processors[file.cpu].idle_w is not None and file.idle_w < fixed_w:
             fixed_w -= file.idle_w
             log.warning("The table has no idle row, so the platform's idle power is kept.")
         elif top_mhz:
@@ -147,7 +147,7 @@ class _Fitting:
 
     def _idle(self, board_w: float, origin: Mapping[str, str]) -> None:
         """The CPU's idle power takes in the memory and the board, so it makes up the total."""
-        file, cpu = self._file, _cpu(self._file)
+        file, cpu = self._file, self._file.cpu
         others_w = file.idle_w * file.efficiency - (file.processors[cpu].idle_w or 0)
         if (own_w := board_w * file.efficiency - others_w) < -1e-9:
             raise InputError(
@@ -196,10 +196,6 @@ class _Fitting:
             yield self._processor["network"]
 
 
-def _cpu(file: PlatformFile) -> str:
-    return next(name for name, each in file.processors.items() if each.kind == "cpu")
-
-
 def _volts(rows: Rows, clocks_mhz: list[float], old: Scaling | None) -> dict[float, float]:
     """Return the volts of every clock, from the table or else the platform, or none."""
     given = {mhz: [row.volts for row in rows if row.mhz == mhz and row.volts] for mhz in clocks_mhz}
@@ -217,7 +213,7 @@ def _short(value: float) -> float:
 
 def describe(file: PlatformFile, processor: str | None) -> list[list[str]]:
     """Return the figures that a table can fit, each with its value and origin."""
-    cpu, part = file.processors[_cpu(file)], file.processors[(processor or _cpu(file)).lower()]
+    cpu, part = file.processors[file.cpu], file.processors[(processor or file.cpu).lower()]
     rows = [] if cpu.idle_w is None else [["Idle", f"{file.idle_w:.3g} W", cpu.origin]]
     if clock := part.clock:
         for mhz in clock.clocks_mhz:

@@ -147,6 +147,11 @@ class PlatformFile(Record):
     """What the FPGA holds. With none, it has the default word lengths and suits any model."""
 
     @property
+    def cpu(self) -> str:
+        """The name of the processor that does the host's work."""
+        return next(name for name, each in self.processors.items() if each.kind == "cpu")
+
+    @property
     def efficiency(self) -> float:
         return self.supply.efficiency if self.supply else 1.0
 

@@ -1,15 +1,22 @@
 """Jobs, which policies ask for, and the steps that they become."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from codesign.core.pyramid import pixel_count
+from codesign.core.frames import Size
+from codesign.core.pyramid import pixel_count, pyramid
 from codesign.detectors.interface import Regions, Work
 from codesign.hog.quick import scanned
 
 REFERENCE_SIZE = (770, 578)
 """The frame for which a platform file gives its times. HOG scans 13 levels of it."""
+
+
+@lru_cache(maxsize=16)
+def whole_pyramid(size: Size) -> Work:
+    """Return the levels by which HOG on a whole frame is priced."""
+    return tuple(pyramid((0, 0, *size), (1, 1)))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from codesign.core.errors import InputError
 from codesign.core.frames import Size
 from codesign.core.objects import CONFIRM, MOTION, sought_by
-from codesign.core.pyramid import pixel_count, pyramid
+from codesign.core.pyramid import pixel_count
 from codesign.detectors.accuracy import comparable
 from codesign.detectors.interface import Detector, Regions, Search, Work
 from codesign.detectors.loading import NET, NETWORK_SUFFIXES, Detectors
@@ -16,7 +16,7 @@ from codesign.hog.placements import PLACEMENTS, QUICK
 from codesign.hog.quick import scanned
 from codesign.platforms.deriving import derived, network_rate, rescaled
 from codesign.platforms.file import Implementation, PlatformFile
-from codesign.platforms.jobs import REFERENCE_SIZE
+from codesign.platforms.jobs import REFERENCE_SIZE, whole_pyramid
 from codesign.platforms.parts import main_kind
 from codesign.platforms.profile import Profile, Way
 
@@ -25,7 +25,7 @@ Veto = Callable[[Way], str | None]
 
 _REFERENCE = Regions(REFERENCE_SIZE)
 _REFERENCE_LOOK = Regions(REFERENCE_SIZE, "close", ((300, 200, 120, 80),))
-_PYRAMID = pyramid((0, 0, *REFERENCE_SIZE), (1, 1))
+_PYRAMID = whole_pyramid(REFERENCE_SIZE)
 
 
 def offer(

@@ -3,16 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple, Self
 
-from codesign.core.frames import Size
-from codesign.core.pyramid import Level, pixel_count, pyramid
-from codesign.detectors.interface import Detector, Regions, Search, Work
+from codesign.core.pyramid import Level, pixel_count
+from codesign.detectors.interface import Detector, Regions, Search
 from codesign.devices.pace import scan_cycles
 from codesign.hog.placements import QUICK
 from codesign.platforms.file import HostWork, Implementation, PlatformFile, StepPrice
-from codesign.platforms.jobs import REFERENCE_SIZE, Job, Step
+from codesign.platforms.jobs import REFERENCE_SIZE, Job, Step, whole_pyramid
 from codesign.platforms.schedule import makespan_ns
 
 Clocks = Mapping[str, float]
@@ -58,13 +57,8 @@ class Way(NamedTuple):
             return job.pixels / self.reference_px
         size = job.regions.size
         cycles = scan_cycles(job.levels, pace, None if is_stored else size)
-        whole = _whole(size)
+        whole = whole_pyramid(size)
         return pixel_count(whole) / self.reference_px * (cycles / scan_cycles(whole, pace, size))
-
-
-@lru_cache(maxsize=16)
-def _whole(size: Size) -> Work:
-    return tuple(pyramid((0, 0, *size), (1, 1)))
 
 
 @dataclass(frozen=True, eq=False)

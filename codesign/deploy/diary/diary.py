@@ -48,6 +48,11 @@ def check_keep_days(keep_days: float) -> None:
         raise InputError(f"--keep-days must be a finite number from 0, not {keep_days:g}")
 
 
+def checkpoint_of(folder: Folder) -> State | None:
+    path = folder.path / CHECKPOINT
+    return load_state(path, VERSION) if folder.has_begun and path.exists() else None
+
+
 @dataclass
 class _Camera:
     sources: Sequence[Source]
@@ -212,7 +217,7 @@ class Diary(Follower):
     def _stored(self, is_live: bool) -> State:
         """Return the checkpoint to go on from. Without one, the folder is made ready."""
         path, has_begun = self._folder.path / CHECKPOINT, self._folder.has_begun
-        state = load_state(path, VERSION) if has_begun and path.exists() else None
+        state = checkpoint_of(self._folder)
         if state and not state["is_finished"] and state["footage"] == self._footage:
             log.warning("The run in %s goes on.", self._folder.path)
             return state

@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from functools import partial
 
-from codesign.core.states import load_state, save_state
+from codesign.core.states import save_state
 from codesign.deploy.clock import Instant, local_time, wall_s
-from codesign.deploy.diary.diary import PERIOD_S, VERSION
+from codesign.deploy.diary.diary import PERIOD_S, VERSION, checkpoint_of
 from codesign.deploy.diary.disk import Disk
 from codesign.deploy.diary.folder import CHECKPOINT, Folder
 from codesign.results.summary import rounded
@@ -17,9 +17,7 @@ class Wait:
 
     def __init__(self, folder: Folder) -> None:
         self._path, self._disk = folder.path / CHECKPOINT, Disk(folder.path)
-        state = (
-            load_state(self._path, VERSION) if folder.has_begun and self._path.exists() else None
-        )
+        state = checkpoint_of(folder)
         self._state = state if state and not state["is_finished"] else None
         self._enter("gap")
 

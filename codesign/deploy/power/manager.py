@@ -15,7 +15,6 @@ from codesign.core.errors import InputError
 from codesign.deploy.clock import uptime_ns
 from codesign.deploy.power.cpufreq import SETTINGS, Cluster, find_clusters
 from codesign.deploy.power.suspend import Suspender, alarm_s
-from codesign.deploy.ways import cpu_of
 from codesign.platforms.file import PlatformFile
 from codesign.platforms.profile import Clocks
 from codesign.platforms.rest import Rest
@@ -38,7 +37,7 @@ class PowerManager:
     ) -> None:
         """`may_sleep` is asked before each suspend, and may take a moment to finish something."""
         self._file, self._may_sleep = file, may_sleep or (lambda: True)
-        self._cpu = cpu_of(file)
+        self._cpu = file.cpu
         self._scaling = file.processors[self._cpu].clock if controls.clusters else None
         self._clusters, self._suspender = controls
         self._rest = Rest(file)

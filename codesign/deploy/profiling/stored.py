@@ -11,6 +11,7 @@ from statistics import fmean
 from codesign.core.errors import InputError
 from codesign.core.files import write_text
 from codesign.core.paths import PACKAGE, cache_dir
+from codesign.core.pyramid import PAPER_LEVELS
 from codesign.deploy.hardware import Hardware
 from codesign.deploy.profiling.measuring import NoFrameError, measure
 from codesign.deploy.sources.opening import Live, Source
@@ -23,7 +24,6 @@ from codesign.runtime.setup import settings_for
 log = logging.getLogger(__name__)
 
 QUICK_PROFILE_S = 2.0
-_HOG_LEVELS = 13
 PREFACE = """\
 # Made by `codesign profile`. The times hold for this machine, and for the models and settings of
 # that run. Where `idle_w` and `watts` are missing there was no meter: add your own to get energy.
@@ -90,7 +90,7 @@ def price_rows(file: PlatformFile) -> list[list[str]]:
         return [work, name, f"{sum(times_ms):.2f}, {first.origin}", power]
 
     rows = [
-        row(task, name, entry.steps, _HOG_LEVELS if entry.detector in PLACEMENTS else 1)
+        row(task, name, entry.steps, PAPER_LEVELS if entry.detector in PLACEMENTS else 1)
         for task in file.tasks
         for name, entry in file.implementations(task).items()
         if entry.steps
