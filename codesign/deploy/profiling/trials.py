@@ -64,7 +64,7 @@ class Trials:
         executor = Executor(self._planner.profile, self._devices.backend, self._motion)
         # The same colours each time give motion no extra modes. But the FPGA is sent only a frame
         # that differs from the one in its store, so the grey changes by a level.
-        greys = self._frame.grey, self._frame.grey ^ 1
+        greys = self._frame.grey, self._frame.grey ^ np.uint8(1)
         for number in count():
             frame = replace(self._frame, time_s=number / 25, grey=greys[number % 2])
             start_s = time.perf_counter()
