@@ -38,6 +38,7 @@ class SimulatedCamera:
         """Each frame arrives `lag_ns` after its own time."""
         self._lag_ns, self._foresight = lag_ns, foresight
         self._prepared: Frame | None = None
+        self._frame_jobs: list[Job] = []
         self._wakes_s: deque[float] = deque(maxlen=WAKES_KEPT)
         """The latest that the policy has asked for. Each frame without a rest forgets one."""
         self._machine, self._loop, self._frames, self._results = machine, loop, frames, results
@@ -57,12 +58,14 @@ class SimulatedCamera:
                 if value and self._foresight:
                     self._prepared = self._foresight.take(value)
             case RunJobs(frame, jobs, clocks):
-                spans = yield from machine.play(profile.lower(jobs), clocks)
+                spans = yield from machine.play(profile.lower(jobs, self._frame_jobs), clocks)
+                self._frame_jobs += jobs
                 value = self._results.run(frame, jobs)
             case RunHost(work, count, do, clocks):
                 spans = yield from machine.play(profile.host_steps(work, count), clocks)
                 value = self._do(work, do)
             case EndFrame(value, alarms):
+                self._frame_jobs.clear()
                 machine.ledger.spend(value)
                 if alarms:
                     machine.ledger.alarm(machine.now_ns, self)

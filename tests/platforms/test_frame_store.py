@@ -1,11 +1,13 @@
 """`fff` is offered for frames that its design can store, and pays for sending each one once."""
 
+import cv2
 import numpy as np
 import pytest
 
 import codesign
 from codesign.detectors.interface import Regions
 from codesign.devices.design import load_design
+from codesign.mapper.policies import Policy
 from codesign.platforms.jobs import REFERENCE_SIZE
 from codesign.runtime.options import RunOptions
 from codesign.runtime.setup import Setup
@@ -59,6 +61,24 @@ def test_all_jobs_share_one_upload_of_the_whole_frame(size, send_ms):
     send, *scans = offered.lower(jobs)
     assert send.duration_ns == 1e6 * send_ms
     assert [(step.on, step.after) for step in scans] == [("fpga", (0,))] * 2
+
+
+def test_a_run_sends_a_frame_once_for_its_survey_and_its_focus(tmp_path):
+    class Twice(Policy):
+        def survey(self, view):
+            return [view.planner.whole_frame("ped", "fff")]
+
+        def focus(self, view, moving):
+            return [view.planner.spots("car", "fff", [(20, 20, 60, 40)])]
+
+    (folder := tmp_path / "frames").mkdir()
+    for number in range(3):
+        picture = np.random.default_rng(0).integers(0, 256, (150, 200), np.uint8)
+        cv2.imwrite(folder / f"{number}.png", picture)
+    result = codesign.simulate(folder, "ml605", Twice, settings={"frame_mpixel": 0.05})
+    names = [[span.name for span in frame.spans] for frame in result.run.logs[0].frames()]
+    counted = "store the frame", "scale, histogram and classify"
+    assert {tuple(map(each.count, counted)) for each in names} == {(1, 2)}
 
 
 def test_its_scores_are_those_of_scaling_on_the_cpu():
