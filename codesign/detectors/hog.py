@@ -23,6 +23,7 @@ MARGIN = 0.22
 FIT_WINDOWS = 2.2
 """A fitted region is scaled to be at most this many windows across, the shorter way."""
 RESAMPLED = "float, one level in three"
+_DEFAULT_BITS = WordLengths()
 
 
 class Hog:
@@ -48,6 +49,9 @@ class Hog:
     @cached_property
     def digest(self) -> str:
         return repr({object: digest_of(models) for object, models in self.models.items()})
+
+    def manner(self, search: Search) -> object:
+        return arithmetic(search.variant, self._design), self._settings.threshold
 
     def needs(self, variant: str) -> frozenset[str]:
         return frozenset(PLACEMENTS[variant])
@@ -178,7 +182,7 @@ def digest_of(models: Models) -> str:
 
 def arithmetic(placement: str, design: Design | None) -> str:
     """Return a name that is equal for the implementations whose results are."""
-    stages, bits = PLACEMENTS[placement], design.bits if design else WordLengths()
+    stages, bits = PLACEMENTS[placement], design.bits if design else _DEFAULT_BITS
     if placement == QUICK:
         return RESAMPLED
     if stages.histogram != "fpga":

@@ -77,6 +77,9 @@ class Detector(Protocol):
     def digest(self) -> str | None:
         """Changes with anything that its results depend on. None if nothing can vouch for that."""
 
+    def manner(self, search: Search) -> object:
+        """Return what else a search's results depend on, besides its object and the pixels."""
+
     def needs(self, variant: str) -> frozenset[str]:
         """Return the kinds of processor that a variant runs on."""
 

@@ -59,6 +59,9 @@ class Network:
             return self.digest
         return f"{self.name} {content_digest([self.file])}"
 
+    def manner(self, search: Search) -> None:
+        return None
+
     def needs(self, variant: str) -> frozenset[str]:
         return frozenset([variant])
 

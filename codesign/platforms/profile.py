@@ -101,20 +101,20 @@ class Profile:
         """
         steps: list[Step] = []
         places: dict[object, int] = {}
+        works: dict[object, object] = {}
         stored = {price for job in before for price in self._storing(job)}
         for job in (job for job in jobs if job.levels):
             way = self.ways[job.task][job.implementation]
             is_one_pass = way.detector and way.detector.has_one_pass
             frames = math.prod(job.regions.size) / math.prod(REFERENCE_SIZE)
-            work = job.levels, job.is_quick
+            work = works.setdefault((job.levels, job.is_quick), object())  # quicker to compare
+            numbers = self._step_numbers[job.task, job.implementation]
             own: tuple[int, ...] = ()
             storing = self._storing(job)
             is_stored = bool(storing) and stored >= storing
             amount, is_split = way.amount(job, is_stored), way.entry.origin != "assumed"
             for index, price in enumerate(way.entry.steps):
-                # The index keeps a job's own equal steps, such as two transfers, apart.
-                repeats = way.entry.steps[:index].count(price)
-                key = (way.detector, price.on, index) if is_one_pass else (price, repeats)
+                key = (way.detector, price.on, index) if is_one_pass else numbers[index]
                 place = len(steps)
                 if is_stored and price.is_for_frame and (key, True) not in places:
                     continue  # it ran before
@@ -126,6 +126,19 @@ class Profile:
                 own += (place,)
             stored |= storing
         return steps
+
+    @cached_property
+    def _step_numbers(self) -> dict[tuple[str, str], list[int]]:
+        """Equal steps share a number, but for those of one job, such as its two transfers."""
+        numbers: dict[object, int] = {}
+        return {
+            (task, name): [
+                numbers.setdefault((price, way.entry.steps[:index].count(price)), len(numbers))
+                for index, price in enumerate(way.entry.steps)
+            ]
+            for task, ways in self.ways.items()
+            for name, way in ways.items()
+        }
 
     def _storing(self, job: Job) -> set[StepPrice]:
         """Return the steps by which a job leaves its frame in an FPGA's store, for others too."""

@@ -29,10 +29,12 @@ class Spool:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        self._size = 0
 
     def add(self, line: bytes) -> int:
-        place = self._file.seek(0, 2)
-        self._file.write(line)
+        if self._file.tell() != (place := self._size):  # a seek would write out the buffer
+            self._file.seek(place)
+        self._size += self._file.write(line)
         return place
 
     def has(self, place: int) -> bool:

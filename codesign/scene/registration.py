@@ -9,7 +9,8 @@ from codesign.core.boxes import Floats
 from codesign.core.frames import Frame, Image, to_grey
 from codesign.core.states import State
 from codesign.scene.changes import Cells, cells, changed, is_mostly_unchanged
-from codesign.scene.scenery import THUMBNAIL, Picture, Scenery, shifted_back
+from codesign.scene.scenery import THUMBNAIL, Picture, Scenery
+from codesign.scene.shifting import shifted_back
 
 STAY_S = 10
 """A new view is watched once it has stayed for this long."""

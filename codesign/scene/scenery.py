@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Self, TypeVar
+from typing import Self
 
 import cv2
 import numpy as np
@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from codesign.core.boxes import Floats
 from codesign.core.frames import Image
+from codesign.scene.shifting import shifted_back
 from codesign.scene.texture import RIM_PX, dot, texture
 
 Relief = NDArray[np.float32]
 """A picture's local contrast, from -1 to 1, which a change of light leaves much the same."""
-Pixels = TypeVar("Pixels", Image, Relief)
 
 THUMBNAIL = (256, 192)
 """A quick size for the Fourier transform. Shifts are in its pixels."""
@@ -167,23 +167,3 @@ def _fits_better(seen: Relief, known: Relief, new: Floats, old: Floats) -> bool:
     margin = 0.05 * np.maximum(new_error, old_error)
     better, worse = np.mean(old_error - new_error > margin), np.mean(new_error - old_error > margin)
     return bool(better - 2 * worse > 0.3)
-
-
-def shifted_back(image: Pixels, shift: Floats, onto: Pixels) -> Pixels:
-    """Return an image with a shift undone. Where that leaves no pixels, those of `onto` show."""
-    # A 2 x 2 filter for the fraction is five times as fast as an affine warp.
-    weights, anchor, taken, given = [], [], [], []
-    for moved, length in zip(shift.tolist(), image.shape[1::-1], strict=True):
-        whole = int(np.clip(moved, -length, length))
-        anchor.append(int(moved < whole))
-        second = moved - whole + anchor[-1]
-        weights.append((1 - second, second))
-        taken.append(slice(max(whole, 0), length + min(whole, 0)))
-        given.append(slice(max(-whole, 0), length - max(whole, 0)))
-    kernel = np.outer(weights[1], weights[0]).astype(np.float32)
-    blended = cv2.filter2D(image, -1, kernel, anchor=anchor, borderType=cv2.BORDER_REPLICATE)
-    if taken == given:
-        return np.asarray(blended)
-    shown = onto.copy()
-    shown[given[1], given[0]] = blended[taken[1], taken[0]]
-    return shown

@@ -15,11 +15,10 @@ from codesign.core.boxes import as_boxes
 from codesign.core.frames import Frame
 from codesign.core.jit import LANES
 from codesign.core.memo import Memo, digest, software
-from codesign.detectors.hog import arithmetic
+from codesign.motion.detector import MotionSettings
 from codesign.platforms.jobs import Job
 from codesign.runtime.executor import Executor
 from codesign.runtime.requests import Done
-from codesign.runtime.setup import Setup
 
 
 class PartedWaysError(Exception):
@@ -39,11 +38,11 @@ class Recall:
 class Recalling:
     """Stands in for one clip's executor."""
 
-    def __init__(self, executor: Executor, setup: Setup, recall: Recall) -> None:
-        self._executor, self._setup, self._recall = executor, setup, recall
+    def __init__(self, executor: Executor, motion: MotionSettings, recall: Recall) -> None:
+        self._executor, self._recall = executor, recall
         # Floats round differently with other vector instructions.
         self._computer = digest(software(), LANES, cv2.getCPUFeaturesLine())
-        self._chain = digest(setup.settings.motion)
+        self._chain = digest(motion)
         self._backgrounds: dict[str, int] = {}
         self._has_followed = False
         self._pixels: tuple[Frame | None, bytes] = None, b""
@@ -70,12 +69,10 @@ class Recalling:
             background = self._backgrounds.setdefault(job.implementation, len(self._backgrounds))
             self._chain = digest(self._chain, shown, frame.time_s, job.levels, background)
             return self._chain
-        manner = None
-        if way.detector is self._setup.detectors.hog:
-            threshold = self._setup.settings.detection.threshold
-            manner = arithmetic(way.search.variant, self._setup.platform.design), threshold
-        model = way.detector.digest
-        return digest(shown, model, manner, way.search.object, job.levels) if model else None
+        if not (model := way.detector.digest):
+            return None
+        levels = list(map(tuple, job.levels))  # quicker to spell out
+        return digest(shown, model, way.detector.manner(way.search), way.search.object, levels)
 
     def _recalled(self, job: Job, key: bytes | None) -> bytes:
         recall, is_motion = self._recall, self._executor.way(job).detector is None

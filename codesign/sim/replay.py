@@ -107,7 +107,7 @@ def replay(
     def results(clip: Clip) -> Recalling:
         profile = setup.profile(setup.settings.working_size(clip))
         executor = Executor(profile, simulated_backend(setup, threads), setup.settings.motion)
-        return Recalling(executor, setup, recall)
+        return Recalling(executor, setup.settings.motion, recall)
 
     def on_frame(frame: FrameRecord) -> None:
         if progress:

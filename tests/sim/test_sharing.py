@@ -23,7 +23,7 @@ from codesign.runtime import loop
 from codesign.runtime.options import RunOptions
 from codesign.runtime.run import Run
 from codesign.runtime.setup import Setup
-from codesign.scene.scenery import shifted_back
+from codesign.scene.shifting import shifted_back
 from codesign.sim import ahead, compiling, recalling
 from codesign.sim.ahead import next_on_timetable
 from codesign.sim.recalling import PartedWaysError

@@ -14,7 +14,7 @@ from codesign.core.frames import Frame, to_grey
 from codesign.motion.detector import MAX_RATE
 from codesign.motion.mog2 import CpuSegmenter
 from codesign.scene.registration import Registration
-from codesign.scene.scenery import shifted_back
+from codesign.scene.shifting import shifted_back
 
 FRAMES = 16
 LEAST_MODES = 0.1

@@ -45,13 +45,16 @@ def regions(changed: Mask) -> Iterator[tuple[Box, Mask]]:
     # as the edges of shadows.
     solid = cv2.morphologyEx(changed.view(np.uint8), cv2.MORPH_CLOSE, _DISC)
     solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, _DISC)
-    count, labels = cv2.connectedComponents(solid)  # with statistics it takes ten times as long
-    for label in range(1, count):
-        if np.count_nonzero(region := labels == label) >= LEAST_AREA_PX:
-            x, y, width, height = (SHRINK * n for n in cv2.boundingRect(region.view(np.uint8)))
-            window = window_of(box := (x, y, width, height))
-            if (mask := region[window] & changed[window]).any():
-                yield box, mask
+    _, labels = cv2.connectedComponents(solid)  # with statistics it takes ten times as long
+    outlines, tree = cv2.findContours(solid, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    outer = (outline for at, outline in enumerate(outlines) if tree[0, at, 3] < 0)
+    bounds = {labels[each[0, 0, 1], each[0, 0, 0]]: cv2.boundingRect(each) for each in outer}
+    for label in sorted(bounds):
+        x, y, width, height = (SHRINK * n for n in bounds[label])
+        window = window_of(box := (x, y, width, height))
+        region = labels[window] == label
+        if np.count_nonzero(region) >= LEAST_AREA_PX and (mask := region & changed[window]).any():
+            yield box, mask
 
 
 def is_plainer(a: Texture, b: Texture) -> bool:
