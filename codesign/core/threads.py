@@ -4,14 +4,15 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from typing import TypeVar
 
 import cv2
 
 T = TypeVar("T")
 
-_POOL = ThreadPoolExecutor(64, "codesign")  # it starts a thread only when all others are busy
+_on_offer: list[Callable[[], None]] = []
+"""Each runs the tasks of a `side_by_side` that no thread has taken yet."""
 _LOCK = threading.Lock()
 _opencv_threads: list[int] = []
 """OpenCV's count before each `opencv_unthreaded` that is under way, on any thread."""
@@ -36,30 +37,46 @@ def opencv_unthreaded() -> Iterator[None]:
             cv2.setNumThreads(_opencv_threads.pop())
 
 
-def in_background(task: Callable[[], T]) -> Future[T]:
+@cache
+def _helpers(threads: int) -> ThreadPoolExecutor:
+    """One fewer than `threads`: with more threads than cores, some queue while a core is idle."""
+    return ThreadPoolExecutor(threads - 1, "codesign")
+
+
+def in_background(task: Callable[[], T], threads: int) -> Future[T]:
     """The task may never start, so whoever needs its result first tries to cancel it."""
     try:
-        return _POOL.submit(task)
+        return _helpers(threads).submit(task)
     except RuntimeError:  # pools take no work once the main thread has ended
         return Future()
 
 
 def side_by_side(tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:
-    """Return the tasks' results, in order. The caller's thread runs the first, and takes part."""
+    """Return the tasks' results, in order. The caller's thread runs the first, and takes part.
+
+    A task may call this too. All calls share the `threads`.
+    """
     if threads == 1 or len(tasks) < 2:
         return [task() for task in tasks]
-    results: dict[int, T] = {}
-    waiting = iter(list(enumerate(tasks)))  # a list's iterator gives each item to one thread
+    results: list[Future[T]] = [Future() for _ in tasks[1:]]
+    waiting = iter(list(zip(tasks[1:], results, strict=True)))  # gives each to one thread
 
-    def work(*first: tuple[int, Callable[[], T]]) -> None:
-        for source in (first, waiting):
-            for index, task in source:
-                results[index] = task()
+    def work() -> None:
+        for task, result in waiting:
+            try:
+                result.set_result(task())
+            except BaseException as error:
+                result.set_exception(error)
+                raise
 
-    own = partial(work, next(waiting))
-    helpers = [in_background(work) for _ in range(min(threads, len(tasks)) - 1)]
-    own()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
-    return [results[index] for index in range(len(tasks))]
+    _on_offer.append(work)
+    try:
+        for _ in range(min(threads, len(tasks)) - 1):
+            in_background(work, threads)
+        first = tasks[0]()
+        work()
+    finally:
+        _on_offer.remove(work)
+    for others_work in _on_offer.copy():  # rather than wait
+        others_work()
+    return [first, *(result.result() for result in results)]

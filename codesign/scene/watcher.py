@@ -20,8 +20,6 @@ from codesign.scene.registration import Registration
 from codesign.scene.tracking import Track
 from codesign.traces.clip import EventKind
 
-Register = Callable[[Registration, Frame], Registration]
-
 LONGEST_GLANCE_S = 300
 """A camera that turns back within this time has only looked away, which is an outage."""
 
@@ -37,7 +35,6 @@ class Watcher:
     ) -> None:
         """`open_post` makes the post of a view, when a registration first shows it."""
         self.shortest_limit_s = shortest_limit_s
-        self.registers: Register = Registration.after
         self.anomaly = 0.0
         """The highest level in the last frame."""
         self.outages: list[Outage] = []
@@ -138,7 +135,7 @@ class Watcher:
     def register(self, frame: Frame) -> Frame:
         """Return the frame that the detectors and `update` are to see."""
         self._frame = replace(frame, time_s=frame.time_s + self.origin_s)
-        now = self._registration = self.registers(self._registration, self._frame)
+        now = self._registration = self._registration.after(self._frame)
         if now.cause or now.view is None or now.cells is None or now.is_new:
             self._post = None
         elif not (self._ongoing and self._freezing and self._freezing.is_still(now.cells)):

@@ -4,19 +4,16 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 from statistics import mode
-from typing import NamedTuple
 
 from codesign.core.frames import Frame, Size, SourceFrame, working_frame
 from codesign.core.threads import in_background
-from codesign.scene.registration import Registration
-from codesign.scene.watcher import Watcher
 
 BATCHES = 6
 MAX_BATCH = 8
+WAKES_KEPT = 12
 
 
 class Decoding:
@@ -52,55 +49,36 @@ class Decoding:
         return next((source for source in decoded if source.time_s >= time_s), None)
 
 
-class _Guess(NamedTuple):
-    source: SourceFrame
-    before: Registration
-    time_s: float
-    """The frame's, as the registration counts it."""
-    work: Future[tuple[Frame, Registration]]
-
-
 class Foresight:
-    """Scales and registers the frame that is likely to be taken next, during this one's work.
+    """Scales the frame that is likely to be taken next, during this one's work.
 
-    Both are pure functions, so a wrong guess is merely thrown away.
+    A wrong guess is thrown away. Registering it too would gain nothing: that is many short calls,
+    for each of which the threads would hand each other Python's lock.
     """
 
-    def __init__(self, decoding: Decoding, size: Size, watcher: Watcher) -> None:
-        self._decoding, self._size, self._watcher = decoding, size, watcher
-        watcher.registers = self._register
-        self._latest: Registration | None = None
-        self._guess: _Guess | None = None
+    def __init__(self, decoding: Decoding, size: Size, threads: int) -> None:
+        self._decoding, self._size, self._threads = decoding, size, threads
+        self._wakes_s: deque[float] = deque(maxlen=WAKES_KEPT)
+        """The latest that the policy has asked for. Each frame without a rest forgets one."""
+        self._guess: tuple[SourceFrame, Future[Frame]] | None = None
+
+    def take(self, source: SourceFrame, wake_s: float | None) -> Frame | None:
+        """Return a frame at the working size, if it is ready. It may follow a rest to `wake_s`."""
+        guess, self._guess = self._guess, None
+        is_right = guess and not guess[1].cancel() and guess[0] is source
+        if wake_s is not None:
+            self._wakes_s.append(wake_s)
+        elif self._wakes_s:
+            self._wakes_s.popleft()
+        if len(self._wakes_s) > 1:
+            self.expect(next_on_timetable(self._wakes_s))
+        return guess[1].result() if guess and is_right else None
 
     def expect(self, time_s: float) -> None:
-        """Begin on the first frame from a time on. The present one has been registered."""
-        if (before := self._latest) and (source := self._decoding.peek(time_s)):
-            counted_s = source.time_s + self._watcher.origin_s
-            work = in_background(partial(self._prepare, source, before, counted_s))
-            self._guess = _Guess(source, before, counted_s, work)
-
-    def take(self, source: SourceFrame) -> Frame | None:
-        """Return the frame that was taken at the working size, if it is the expected one."""
-        guess = self._guess
-        if guess and not guess.work.cancel() and guess.source is source:
-            return guess.work.result()[0]
-        self._guess = None
-        return None
-
-    def _register(self, before: Registration, frame: Frame) -> Registration:
-        """Do as `Registration.after` does."""
-        guess, self._guess = self._guess, None
-        if guess and guess.before is before and guess.time_s == frame.time_s:
-            self._latest = guess.work.result()[1]
-        else:
-            self._latest = before.after(frame)
-        return self._latest
-
-    def _prepare(
-        self, source: SourceFrame, before: Registration, time_s: float
-    ) -> tuple[Frame, Registration]:
-        frame = working_frame(source, self._size)
-        return frame, before.after(replace(frame, time_s=time_s))
+        """Begin on the first frame from a time on, unless another is expected already."""
+        if not self._guess and (source := self._decoding.peek(time_s)):
+            scale = partial(working_frame, source, self._size)
+            self._guess = source, in_background(scale, self._threads)
 
 
 def next_on_timetable(wakes_s: Sequence[float]) -> float:

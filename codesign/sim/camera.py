@@ -1,6 +1,5 @@
 """A simulated camera: the SimPy process that serves one frame loop."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
@@ -11,10 +10,8 @@ from codesign.platforms.schedule import Process
 from codesign.runtime.log import FrameRecord
 from codesign.runtime.loop import FrameLoop, served
 from codesign.runtime.requests import Done, EndFrame, NextFrame, Reply, Request, RunHost, RunJobs
-from codesign.sim.ahead import Foresight, next_on_timetable
+from codesign.sim.ahead import Foresight
 from codesign.sim.machine import SimulatedMachine
-
-WAKES_KEPT = 12
 
 
 class Results(Protocol):
@@ -39,8 +36,6 @@ class SimulatedCamera:
         self._lag_ns, self._foresight = lag_ns, foresight
         self._prepared: Frame | None = None
         self._frame_jobs: list[Job] = []
-        self._wakes_s: deque[float] = deque(maxlen=WAKES_KEPT)
-        """The latest that the policy has asked for. Each frame without a rest forgets one."""
         self._machine, self._loop, self._frames, self._results = machine, loop, frames, results
 
     def process(self, on_frame: Callable[[FrameRecord], object]) -> Process:
@@ -50,13 +45,10 @@ class SimulatedCamera:
         machine, profile, spans = self._machine, self._loop.planner.profile, []
         match request:
             case NextFrame(not_before_s):
-                if 1e9 * not_before_s > machine.now_ns:
-                    self._wakes_s.append(not_before_s)
-                elif self._wakes_s:
-                    self._wakes_s.popleft()
+                wake_s = not_before_s if 1e9 * not_before_s > machine.now_ns else None
                 value = yield from self._next_frame(round(1e9 * not_before_s))
                 if value and self._foresight:
-                    self._prepared = self._foresight.take(value)
+                    self._prepared = self._foresight.take(value, wake_s)
             case RunJobs(frame, jobs, clocks):
                 spans = yield from machine.play(profile.lower(jobs, self._frame_jobs), clocks)
                 self._frame_jobs += jobs
@@ -75,15 +67,9 @@ class SimulatedCamera:
 
     def _do(self, work: HostWork, do: Callable[[], object]) -> object:
         """Do some host work, and have the next frame got ready once its time can be told."""
-        if not (foresight := self._foresight):
-            return do()
-        rests = len(self._wakes_s) > 1
-        if work == "track" and not rests:  # this is the frame's last work, and it has been charged
-            foresight.expect((self._machine.now_ns - self._lag_ns) / 1e9)
-        value = self._prepared if work == "decode" and self._prepared else do()
-        if work == "register" and rests:
-            foresight.expect(next_on_timetable(self._wakes_s))
-        return value
+        if work == "track" and self._foresight:  # the frame's last work, which has been charged
+            self._foresight.expect((self._machine.now_ns - self._lag_ns) / 1e9)
+        return self._prepared if work == "decode" and self._prepared else do()
 
     def _next_frame(self, not_before_ns: int) -> Process:
         earliest_ns = max(self._machine.now_ns, not_before_ns + self._lag_ns)

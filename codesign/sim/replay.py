@@ -78,7 +78,7 @@ def play_shift(
             frames, foresight = clip.frames(), None
             if threads > 1 and room >= BATCHES:
                 frames = iter(decoding := decoders.enter_context(closing(Decoding(frames, room))))
-                foresight = Foresight(decoding, loop.planner.size, loop.watcher)
+                foresight = Foresight(decoding, loop.planner.size, threads)
             camera = SimulatedCamera(
                 machine, loop, run.ending(frames), results(clip), number * apart_ns, foresight
             )

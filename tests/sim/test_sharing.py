@@ -116,8 +116,8 @@ def test_any_number_of_threads_gives_the_same_frames(shaking, point, monkeypatch
         assert replayed(shaking, threads=threads, **point) == alone
 
 
-def test_frames_are_registered_ahead_where_the_next_is_foreseen(shaking, monkeypatch):
-    def at_once(task):
+def test_frames_are_scaled_ahead_where_the_next_is_foreseen(shaking, monkeypatch):
+    def at_once(task, threads=2):
         (future := Future()).set_result(task())
         return future
 
