@@ -27,10 +27,11 @@ def areas(boxes: Boxes) -> Floats:
 
 def intersections(a: Boxes, b: Boxes) -> Floats:
     """Return the area that each box of `a` (rows) shares with each of `b` (columns)."""
-    low = np.maximum(a[:, None, :2], b[None, :, :2])
-    high = np.minimum((a[:, :2] + a[:, 2:])[:, None], (b[:, :2] + b[:, 2:])[None])
+    rows, columns = a.T[:, :, None], b.T.copy()[:, None]  # NumPy is slow along a short last axis
+    low = np.maximum(rows[:2], columns[:2])
+    high = np.minimum(rows[:2] + rows[2:], columns[:2] + columns[2:])
     sides = np.maximum(high - low, 0)
-    return sides[..., 0] * sides[..., 1]
+    return sides[0] * sides[1]
 
 
 def ious(a: Boxes, b: Boxes) -> Floats:

@@ -29,7 +29,8 @@ MOVING_PX = 0.5
 MAX_AREA_RATIO = 4
 WITHIN = 0.5
 """A box lies within another if more than this share of it does."""
-COLOUR_MARGIN = 0.25
+COLOUR_AT = np.linspace(0.25, 0.75, 5)
+"""The shares of a box's sides at which its colour is taken."""
 UNWATCHED_S = 30
 """A track ends after this long unseen, even if no detector has looked for it."""
 
@@ -164,7 +165,9 @@ class Tracker:
         growth = np.abs(np.log(areas(measured.boxes)[None] / last_areas[:, None]))
         colours = np.array([track.colour for track in self.tracks])
         recolouring = np.abs(measured.colours[None] - colours[:, None]).mean(axis=2) / 64
-        alike = np.array([[could_be_one(t.kind, k) for k in measured.kinds] for t in self.tracks])
+        kinds = [track.kind for track in self.tracks]
+        rows = {kind: [could_be_one(kind, k) for k in measured.kinds] for kind in set(kinds)}
+        alike = np.array([rows[kind] for kind in kinds])
         allowed = (distance <= 1) & (growth <= np.log(MAX_AREA_RATIO)) & alike
         # A track that is a few sightings old must not take the object from an established one.
         doubt = np.array([0 if track.confirmed else 0.3 for track in self.tracks])[:, None]
@@ -212,11 +215,11 @@ class Tracker:
     def _start_tracks(self, measured: _Measured, taken: set[int]) -> None:
         """Start a track on each observation that is not a part or a blur of another object."""
         share = covered(measured.boxes, measured.boxes)
-        nested = np.maximum(share, share.T) > WITHIN
+        nested = (np.maximum(share, share.T) > WITHIN).tolist()
         for index, kind in enumerate(measured.kinds):
             # Motion may be the whole of which a detection is a part. A detection stands alone.
-            rivals = taken.intersection(np.flatnonzero(nested[index]).tolist())
-            if any(kind in (MOTION, measured.kinds[rival]) for rival in rivals):
+            rivals = compress(count(), nested[index])
+            if any(r in taken and kind in (MOTION, measured.kinds[r]) for r in rivals):
                 continue
             filter = Kalman(complex(measured.positions[index]), self._settings)
             box, colour = tuple(measured.boxes[index].tolist()), measured.colours[index]
@@ -241,7 +244,6 @@ def _looked_for(tracks: Sequence[Track], looks: Sequence[Look]) -> NDArray[np.bo
 
 def _colours(bgr: Image, boxes: Boxes) -> Floats:
     """Return the mean colour of a few pixels around the middle of each box."""
-    shares = np.linspace(COLOUR_MARGIN, 1 - COLOUR_MARGIN, 5)
-    xs = (boxes[:, :1] + boxes[:, 2:3] * shares).astype(int).clip(0, bgr.shape[1] - 1)
-    ys = (boxes[:, 1:2] + boxes[:, 3:] * shares).astype(int).clip(0, bgr.shape[0] - 1)
+    xs = (boxes[:, :1] + boxes[:, 2:3] * COLOUR_AT).astype(int).clip(0, bgr.shape[1] - 1)
+    ys = (boxes[:, 1:2] + boxes[:, 3:] * COLOUR_AT).astype(int).clip(0, bgr.shape[0] - 1)
     return bgr[ys[:, :, None], xs[:, None, :]].mean(axis=(1, 2))
