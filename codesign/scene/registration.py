@@ -10,7 +10,7 @@ from codesign.core.frames import Frame, Image, to_grey
 from codesign.core.states import State
 from codesign.scene.changes import Cells, cells, changed, is_mostly_unchanged
 from codesign.scene.scenery import THUMBNAIL, Picture, Scenery
-from codesign.scene.shifting import shifted_back
+from codesign.scene.shifting import image_shifted_back
 
 STAY_S = 10
 """A new view is watched once it has stayed for this long."""
@@ -141,9 +141,8 @@ class Registration:
         offset = shift * np.divide(frame.grey.shape[::-1], THUMBNAIL) * self.shifts_frames
         if offset.any():
             # What has gone out of view keeps its last pixels, so that nothing moves there.
-            bgr = shifted_back(
-                frame.bgr, offset, frame.bgr if known.canvas is None else known.canvas
-            )
+            canvas = frame.bgr if known.canvas is None else known.canvas
+            bgr = image_shifted_back(frame.bgr, offset, canvas)
             shifted = replace(frame, bgr=bgr, grey=to_grey(bgr))
         scenery = known.scenery
         if not picture.is_plain:

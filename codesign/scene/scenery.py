@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -120,7 +120,9 @@ def _find(seen: Relief, known: Relief, expected: Floats | None) -> Floats | None
 def _correlation(seen: Relief, known: Relief) -> Relief:
     """Return how well two pictures agree at each shift, in standard deviations."""
     margins = 0, THUMBNAIL[1] - SHAPE[0], 0, 0, cv2.BORDER_CONSTANT
-    a, b = (cv2.dft(cv2.copyMakeBorder(each, *margins)) for each in (seen, known))
+    a, b = (
+        cv2.dft(cv2.copyMakeBorder(each, *margins), nonzeroRows=SHAPE[0]) for each in (seen, known)
+    )
     cross = cv2.mulSpectrums(a, b, 0, conjB=True)
     # Fine detail counts for more, since any two streets share their broad lines.
     power = cv2.mulSpectrums(cross, cross, 0, conjB=True)
@@ -157,13 +159,16 @@ def _peak(heights: Relief) -> Floats:
 def _fits_better(seen: Relief, known: Relief, new: Floats, old: Floats) -> bool:
     """Return whether a shift suits the picture all over, and not just one large moving thing."""
     new_error, old_error = (
-        cv2.resize(
-            cv2.absdiff(shifted_back(seen, shift, np.zeros_like(seen)), known),
-            (SHAPE[1] // TILE_PX, SHAPE[0] // TILE_PX + 1),
-            interpolation=cv2.INTER_AREA,
-        )
+        _tiles(cv2.absdiff(shifted_back(seen, shift, np.zeros_like(seen)), known))
         for shift in (new, old)
     )
     margin = 0.05 * np.maximum(new_error, old_error)
     better, worse = np.mean(old_error - new_error > margin), np.mean(new_error - old_error > margin)
     return bool(better - 2 * worse > 0.3)
+
+
+def _tiles(errors: NDArray[Any]) -> NDArray[Any]:
+    """Return the mean of each tile. Across first, as OpenCV is quick only at whole ratios."""
+    for rows in SHAPE[0], SHAPE[0] // TILE_PX + 1:
+        errors = cv2.resize(errors, (SHAPE[1] // TILE_PX, rows), interpolation=cv2.INTER_AREA)
+    return errors

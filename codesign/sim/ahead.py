@@ -2,51 +2,54 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, wait
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from statistics import mode
 
 from codesign.core.frames import Frame, Size, SourceFrame, working_frame
 from codesign.core.threads import in_background
 
-BATCHES = 6
-MAX_BATCH = 8
+MAX_FRAMES_AHEAD = 48
 WAKES_KEPT = 12
 
 
 class Decoding:
-    """Decodes on a thread of its own, at most `room` frames ahead, which is BATCHES or more."""
+    """Keeps up to `room` decoded frames ready. With none, its reader decodes the next itself."""
 
-    def __init__(self, frames: Iterator[SourceFrame], room: int) -> None:
-        self._frames, self._batch = frames, min(room // BATCHES, MAX_BATCH)
+    def __init__(self, frames: Iterator[SourceFrame], room: int, threads: int) -> None:
+        self._frames, self._room, self._threads = frames, min(room, MAX_FRAMES_AHEAD), threads
         self._ready: deque[SourceFrame] = deque()
-        self._coming: deque[Future[list[SourceFrame]]] = deque()
-        self._thread = ThreadPoolExecutor(1, "codesign-decoding")
+        self._filling: Future[None] | None = None
 
     def __iter__(self) -> Iterator[SourceFrame]:
         while True:
-            with suppress(RuntimeError):  # pools take no work once the main thread has ended
-                while len(self._coming) < BATCHES:
-                    self._coming.append(self._thread.submit(self._decode))
-            self._ready += self._coming.popleft().result() if self._coming else self._decode()
-            if not self._ready:
+            if not self._ready and self._filling:
+                self.close()
+                # A fault is raised where it lies in the footage, after the frames before it.
+                if not (self._ready or self._filling.cancelled()):
+                    self._filling.result()
+            if not (source := self._ready.popleft() if self._ready else next(self._frames, None)):
                 return
-            while self._ready:
-                yield self._ready.popleft()
+            yield source
+
+    def refill(self) -> None:
+        """Call it before long work that does without Python's lock, which decoding often takes."""
+        last = self._filling
+        if not last or last.cancelled() or (last.done() and not last.exception()):
+            self._filling = in_background(self._fill, self._threads)
 
     def close(self) -> None:
-        self._thread.shutdown(cancel_futures=True)
-
-    def _decode(self) -> list[SourceFrame]:
-        return list(islice(self._frames, self._batch))
+        if self._filling and not self._filling.cancel():
+            wait([self._filling])
 
     def peek(self, time_s: float) -> SourceFrame | None:
         """Return the first frame from a time on, if it has been decoded."""
-        done = (each.result() for each in self._coming if each.done() and not each.exception())
-        decoded = (source for batch in (self._ready, *done) for source in batch)
-        return next((source for source in decoded if source.time_s >= time_s), None)
+        return next((source for source in self._ready.copy() if source.time_s >= time_s), None)
+
+    def _fill(self) -> None:
+        while len(self._ready) < self._room and (source := next(self._frames, None)):
+            self._ready.append(source)
 
 
 class Foresight:
@@ -57,7 +60,7 @@ class Foresight:
     """
 
     def __init__(self, decoding: Decoding, size: Size, threads: int) -> None:
-        self._decoding, self._size, self._threads = decoding, size, threads
+        self.decoding, self._size, self._threads = decoding, size, threads
         self._wakes_s: deque[float] = deque(maxlen=WAKES_KEPT)
         """The latest that the policy has asked for. Each frame without a rest forgets one."""
         self._guess: tuple[SourceFrame, Future[Frame]] | None = None
@@ -76,7 +79,7 @@ class Foresight:
 
     def expect(self, time_s: float) -> None:
         """Begin on the first frame from a time on, unless another is expected already."""
-        if not self._guess and (source := self._decoding.peek(time_s)):
+        if not self._guess and (source := self.decoding.peek(time_s)):
             scale = partial(working_frame, source, self._size)
             self._guess = source, in_background(scale, self._threads)
 

@@ -51,6 +51,8 @@ class SimulatedCamera:
                     self._prepared = self._foresight.take(value, wake_s)
             case RunJobs(frame, jobs, clocks):
                 spans = yield from machine.play(profile.lower(jobs, self._frame_jobs), clocks)
+                if self._foresight and jobs and not self._frame_jobs:
+                    self._foresight.decoding.refill()
                 self._frame_jobs += jobs
                 value = self._results.run(frame, jobs)
             case RunHost(work, count, do, clocks):

@@ -16,7 +16,7 @@ from codesign.runtime.executor import Executor
 from codesign.runtime.log import FrameRecord
 from codesign.runtime.run import Run
 from codesign.runtime.setup import Setup
-from codesign.sim.ahead import BATCHES, Decoding, Foresight
+from codesign.sim.ahead import Decoding, Foresight
 from codesign.sim.camera import Results, SimulatedCamera
 from codesign.sim.machine import SimulatedMachine
 from codesign.sim.recalling import Recall, Recalling
@@ -76,9 +76,9 @@ def play_shift(
         processes = []
         for number, (clip, loop) in enumerate(zip(cameras, loops, strict=True)):
             frames, foresight = clip.frames(), None
-            if threads > 1 and room >= BATCHES:
-                frames = iter(decoding := decoders.enter_context(closing(Decoding(frames, room))))
-                foresight = Foresight(decoding, loop.planner.size, threads)
+            if threads > 1:
+                decoding = decoders.enter_context(closing(Decoding(frames, room, threads)))
+                frames, foresight = iter(decoding), Foresight(decoding, loop.planner.size, threads)
             camera = SimulatedCamera(
                 machine, loop, run.ending(frames), results(clip), number * apart_ns, foresight
             )

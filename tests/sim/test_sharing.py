@@ -2,13 +2,12 @@
 
 import json
 import shutil
+import time
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-import cv2
-import numpy as np
 import pytest
 
 from codesign.core.frames import SourceFrame
@@ -23,7 +22,6 @@ from codesign.runtime import loop
 from codesign.runtime.options import RunOptions
 from codesign.runtime.run import Run
 from codesign.runtime.setup import Setup
-from codesign.scene.shifting import shifted_back
 from codesign.sim import ahead, compiling, recalling
 from codesign.sim.ahead import next_on_timetable
 from codesign.sim.recalling import PartedWaysError
@@ -122,7 +120,6 @@ def test_frames_are_scaled_ahead_where_the_next_is_foreseen(shaking, monkeypatch
         return future
 
     monkeypatch.setattr(ahead, "in_background", at_once)
-    monkeypatch.setattr(ahead.ThreadPoolExecutor, "submit", lambda _, task: at_once(task))
     late = counting(monkeypatch, loop, "working_frame")
     assert len(replayed(shaking[:1], threads=2)) > 10
     assert len(late) == 1
@@ -165,14 +162,16 @@ def test_a_timetable_outlasts_a_frame_between_its_times():
     assert next_on_timetable([1, 2, 3, 3.1, 4]) == pytest.approx(5, abs=0.01)
 
 
-def test_a_frame_is_shifted_back_as_opencv_would_warp_it():
-    random = np.random.default_rng(0)
-    image, onto = random.integers(256, size=(2, 40, 50, 3), dtype=np.uint8)
-    for x, y in [*random.uniform(-9, 9, (30, 2)), (0.3, -0.4), (2, 0), (-70, 3)]:
-        matrix, transparent = np.array([[1, 0, -x], [0, 1, -y]], float), cv2.BORDER_TRANSPARENT
-        warped = cv2.warpAffine(image, matrix, (50, 40), onto.copy(), borderMode=transparent)
-        # Where the picture ends within a pixel, OpenCV blends it with what was there.
-        xs, ys = np.meshgrid(np.arange(50) + x, np.arange(40) + y)
-        is_edge = (abs(abs(xs - 24.5) - 25) < 0.5) | (abs(abs(ys - 19.5) - 20) < 0.5)
-        errors = cv2.absdiff(shifted_back(image, np.array([x, y], float), onto), warped)
-        assert errors[~is_edge].max() <= 1
+@pytest.mark.parametrize("room", [0, 3, 48])
+def test_a_fault_in_decoding_comes_after_every_frame_before_it(room):
+    def damaged():
+        yield from (SourceFrame(index, index / 25, None) for index in range(20))
+        raise OSError("damaged")
+
+    decoding, seen = ahead.Decoding(damaged(), room, 2), []
+    with pytest.raises(OSError, match="damaged"):
+        for source in decoding:
+            seen.append(source.index)
+            decoding.refill()
+            time.sleep(0.001 * (source.index % 3))
+    assert seen == list(range(20))

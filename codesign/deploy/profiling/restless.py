@@ -14,7 +14,7 @@ from codesign.core.frames import Frame, to_grey
 from codesign.motion.detector import MAX_RATE
 from codesign.motion.mog2 import CpuSegmenter
 from codesign.scene.registration import Registration
-from codesign.scene.shifting import shifted_back
+from codesign.scene.shifting import image_shifted_back
 
 FRAMES = 16
 LEAST_MODES = 0.1
@@ -38,7 +38,7 @@ def shift_share(frame: Frame) -> float:
     """Return what shifting a frame back adds to registration, once its camera has moved."""
 
     def shift() -> None:
-        to_grey(shifted_back(frame.bgr, np.array([1.5, 0.5]), frame.bgr))
+        to_grey(image_shifted_back(frame.bgr, np.array([1.5, 0.5]), frame.bgr))
 
     register = partial(Registration().after(frame).after, frame)
     return median(_seconds(shift) / _seconds(register) for _ in range(FRAMES))

@@ -8,7 +8,7 @@ import numpy as np
 
 from codesign.core.boxes import Box
 from codesign.core.frames import Image
-from codesign.scene.texture import RIM_PX, WINDOW, Mask, Texture, dot, texture, unlikeness
+from codesign.scene.texture import RIM_PX, WINDOW_PX, Mask, Texture, dot, texture, unlikeness
 
 SHRINK = 2
 """Patches are in frames this many times smaller than the working frame."""
@@ -20,7 +20,7 @@ PLAIN = 0.5
 """A road has less than this share of a vehicle's texture energy."""
 LEAST_AREA_PX = 250
 
-_DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, WINDOW)
+_DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (WINDOW_PX, WINDOW_PX))
 
 Verdict = Literal["there", "gone", "hidden"]
 Window = tuple[slice, slice]
