@@ -14,7 +14,7 @@ ALBERT = "tfl_day/albert_embankment_0930-1745.mp4"
 TOTTENHAM = "tfl_day/tottenham_hale_1000-1255.mp4"
 
 
-def excerpt(name, path, first_frame, frames, rate_hz=25):
+def excerpt(name, path, first_frame, frames, rate_hz=25, truth=None):
     """Write a trace from the first keyframe at or after `first_frame`, going round if need be."""
     ((clip, coded),) = open_coded(Path(os.environ["CODESIGN_DATA"]) / name)
     own_hz = clip.frame_count / clip.duration_s
@@ -30,5 +30,13 @@ def excerpt(name, path, first_frame, frames, rate_hz=25):
             start = packet.time_s if start is None else start
             yield packet._replace(time_s=(packet.time_s - start) / rate_hz)
 
-    write_trace(path, [(clip, until(replace(coded, packets=packets), (frames - 1) / rate_hz))])
+    write_trace(
+        path,
+        [
+            (
+                replace(clip, truth=truth),
+                until(replace(coded, packets=packets), (frames - 1) / rate_hz),
+            )
+        ],
+    )
     return path

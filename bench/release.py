@@ -12,9 +12,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
-from excerpts import TOTTENHAM, VTEST, excerpt
+from excerpts import ALBERT, TOTTENHAM, VTEST, excerpt
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 RELEASE = "dd21c04"
@@ -57,9 +58,9 @@ def main(scratch, commit=RELEASE):
     long = "--trace", Path(os.environ["CODESIGN_DATA"]).resolve() / TOTTENHAM
     compare("cold start", trees, shorts[0])
     compare("warm start", trees, *shorts[1:])
-    for tree in trees:  # compiles the other kernels
-        measure(*tree, *shorts[0], "--policy=speed")
-        measure(*tree, *shorts[0], "--policy=eco")
+    swaying = "--trace", excerpt(ALBERT, scratch / "other.h5", 0, 500)
+    for tree, policy in product(trees, ("eco", "auto")):  # compiles the other kernels
+        measure(*tree, *swaying, "--policy", policy)
     for policy in ("eco", "auto"):
         for memo in scratch.glob("cache/codesign/memo/*/*"):
             memo.unlink()

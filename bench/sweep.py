@@ -1,8 +1,9 @@
 """The wall time of a sweep, beside that of its runs one by one, and then of one more platform.
 
-Usage: CODESIGN_DATA=... python bench/sweep.py [MINUTES [PLATFORM PLATFORM PLATFORM ADDED]]
+Usage: CODESIGN_DATA=... python bench/sweep.py [--unlabelled] [MINUTES [PLATFORM... ADDED]]
 
-The footage is Albert Embankment. The sweep and each separate run start with an empty memo.
+The footage is Albert Embankment, with its labels. The sweep and each separate run start with an
+empty memo. `--unlabelled` leaves the labels out, so that the sweep also makes its reference runs.
 """
 
 import json
@@ -11,10 +12,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 from excerpts import ALBERT, excerpt
+
+from codesign.traces.reader import open_clips
+from codesign.traces.truth import with_truth
 
 PLATFORMS = "pi5", "orin-nano", "kv260", "pi5-hailo"
 POLICIES, ALARMS_S = ("auto", "eco"), ("60", "120")
@@ -54,12 +59,19 @@ def compare(title, sweep_s, summaries, platforms):
     )
 
 
-def main(minutes="10", *platforms):
+def labels(until_s):
+    (whole,) = open_clips(video := Path(os.environ["CODESIGN_DATA"]) / ALBERT)
+    (clip,) = with_truth([whole], video.with_suffix(".parked.csv"))
+    return tuple(replace(e, end_s=min(e.end_s, until_s)) for e in clip.truth if e.start_s < until_s)
+
+
+def main(is_labelled, minutes="10", *platforms):
     *first, added = platforms or PLATFORMS
-    excerpt(ALBERT, Path("t.h5"), 0, round(1500 * float(minutes)))
-    excerpt(ALBERT, Path("warm.h5"), 20_000, 50)
-    for platform in (*first, added):  # compiles the kernels
-        timed("simulate", "--trace=warm.h5", f"--platform={platform}")
+    frames = round(1500 * float(minutes))
+    excerpt(ALBERT, Path("t.h5"), 0, frames, truth=labels(frames / 25) if is_labelled else None)
+    excerpt(ALBERT, Path("warm.h5"), 20_000, 250)
+    for platform, policy in product((*first, added), POLICIES):  # compiles the kernels
+        timed("simulate", "--trace=warm.h5", f"--platform={platform}", f"--policy={policy}")
     compare("The sweep", *sweep(first), first)
     compare(f"Adding {added}", *sweep([*first, added]), [added])
 
@@ -68,4 +80,4 @@ if __name__ == "__main__":
     os.environ["CODESIGN_DATA"] = str(Path(os.environ["CODESIGN_DATA"]).resolve())
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        main(*sys.argv[1:])
+        main("--unlabelled" not in sys.argv, *(a for a in sys.argv[1:] if a != "--unlabelled"))

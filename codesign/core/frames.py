@@ -44,6 +44,13 @@ class Frame:
     time_s: float
     bgr: Image
     grey: Image
+    unshifted: "Frame | None" = None
+    offset: tuple[float, float] = (0.0, 0.0)
+    """Once the camera has moved, a frame is `unshifted` with so many pixels of shift undone."""
+
+    @property
+    def as_it_came(self) -> "Frame":
+        return self.unshifted or self
 
 
 def working_frame(source: SourceFrame, size: Size) -> Frame:

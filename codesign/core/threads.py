@@ -77,6 +77,11 @@ def side_by_side(tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:
         work()
     finally:
         _on_offer.remove(work)
-    for others_work in _on_offer.copy():  # rather than wait
+    return [first, *map(awaited, results)]
+
+
+def awaited(future: Future[T]) -> T:
+    """Return the result of a task that has begun. Rather than wait, do others' work."""
+    for others_work in () if future.done() else _on_offer.copy():
         others_work()
-    return [first, *(result.result() for result in results)]
+    return future.result()

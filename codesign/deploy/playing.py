@@ -24,7 +24,7 @@ from codesign.runtime.executor import Executor
 from codesign.runtime.log import ClipLog, FrameRecord
 from codesign.runtime.run import Run
 from codesign.runtime.setup import Setup
-from codesign.scene.clusters import Forest
+from codesign.scene.warming import use_scene_kernels
 from codesign.scene.watcher import Watcher
 
 log = logging.getLogger(__name__)
@@ -43,9 +43,7 @@ def warm_up(setup: Setup, size: Size, devices: Devices) -> None:
             job = spot if spot.levels else planner.whole_frame(task, name)
             devices.attempt(way.kinds, frame, partial(executor.run, frame, [job]))
     devices.warm = True
-    forest = Forest()
-    for _ in range(2):  # the second path is compared with the first, by a kernel
-        forest.learn([complex(10 * step) for step in range(50)])
+    use_scene_kernels()
 
 
 def _nothing(*_: object) -> None:

@@ -50,7 +50,7 @@ class Executor:
         if detector is None:
             return [self._find_motion(frame, job) for job in jobs]
         searches = [self.way(job).search for job in jobs]
-        found = detector.run(frame, jobs[0].levels, searches, self._backend)
+        found = detector.run(frame.as_it_came, jobs[0].levels, searches, self._backend)
         return [Done(job, *each) for job, each in zip(jobs, found, strict=True)]
 
     def _find_motion(self, frame: Frame, job: Job) -> Done:

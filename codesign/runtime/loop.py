@@ -27,6 +27,7 @@ from codesign.runtime.requests import (
     Span,
 )
 from codesign.runtime.settings import Settings
+from codesign.runtime.steadying import moved, moved_back
 from codesign.scene.merging import Look
 from codesign.scene.watcher import Watcher
 
@@ -80,7 +81,10 @@ class FrameLoop:
             return self._ask(RunHost(work, count, partial(do, *arguments), clocks))
 
         def run(jobs: Sequence[Job]) -> Requests:
-            return self._ask(RunJobs(frame, [job for job in jobs if job.levels], clocks))
+            asked = [job for job in jobs if job.levels]
+            to_run = [moved(job, frame) for job in asked]
+            done = yield from self._ask(RunJobs(frame, to_run, clocks))
+            return [moved_back(each, asked[to_run.index(each.job)], frame) for each in done]
 
         arrived = yield from host("decode", 1, working_frame, source, self.planner.size)
         # Once the camera has moved, each frame is also shifted back, which costs more.

@@ -143,7 +143,9 @@ class Registration:
             # What has gone out of view keeps its last pixels, so that nothing moves there.
             canvas = frame.bgr if known.canvas is None else known.canvas
             bgr = image_shifted_back(frame.bgr, offset, canvas)
-            shifted = replace(frame, bgr=bgr, grey=to_grey(bgr))
+            shifted = Frame(
+                frame.index, frame.time_s, bgr, to_grey(bgr), frame, (*offset.tolist(),)
+            )
         scenery = known.scenery
         if not picture.is_plain:
             scenery = scenery.learned(picture, shift, frame.time_s - known.seen_s)

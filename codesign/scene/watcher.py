@@ -133,7 +133,7 @@ class Watcher:
         return [given for _, given, _ in self._lasting]
 
     def register(self, frame: Frame) -> Frame:
-        """Return the frame that the detectors and `update` are to see."""
+        """Return the frame that motion detection and `update` are to see."""
         self._frame = replace(frame, time_s=frame.time_s + self.origin_s)
         now = self._registration = self._registration.after(self._frame)
         if now.cause or now.view is None or now.cells is None or now.is_new:

@@ -1,7 +1,7 @@
 """Getting a camera's next frames ready on other cores. That changes speed, never results."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 from itertools import pairwise
@@ -59,8 +59,11 @@ class Foresight:
     for each of which the threads would hand each other Python's lock.
     """
 
-    def __init__(self, decoding: Decoding, size: Size, threads: int) -> None:
-        self.decoding, self._size, self._threads = decoding, size, threads
+    def __init__(
+        self, decoding: Decoding, size: Size, threads: int, then: Callable[[Frame], None]
+    ) -> None:
+        """`then` is given each frame once it is scaled."""
+        self.decoding, self._size, self._threads, self._then = decoding, size, threads, then
         self._wakes_s: deque[float] = deque(maxlen=WAKES_KEPT)
         """The latest that the policy has asked for. Each frame without a rest forgets one."""
         self._guess: tuple[SourceFrame, Future[Frame]] | None = None
@@ -80,8 +83,11 @@ class Foresight:
     def expect(self, time_s: float) -> None:
         """Begin on the first frame from a time on, unless another is expected already."""
         if not self._guess and (source := self.decoding.peek(time_s)):
-            scale = partial(working_frame, source, self._size)
-            self._guess = source, in_background(scale, self._threads)
+            self._guess = source, in_background(partial(self._scale, source), self._threads)
+
+    def _scale(self, source: SourceFrame) -> Frame:
+        self._then(frame := working_frame(source, self._size))
+        return frame
 
 
 def next_on_timetable(wakes_s: Sequence[float]) -> float:

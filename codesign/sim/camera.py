@@ -15,7 +15,9 @@ from codesign.sim.machine import SimulatedMachine
 
 
 class Results(Protocol):
-    """Where the results of jobs come from: an `Executor`, or what stands in for one."""
+    """Where the results of jobs come from: an `EagerExecutor`, or what stands in for one."""
+
+    def begin(self, frame: Frame) -> None: ...
 
     def run(self, frame: Frame, jobs: Sequence[Job]) -> list[Done]: ...
 

@@ -19,6 +19,7 @@ from codesign.core.threads import usable_cores
 from codesign.hog.grouping import group
 from codesign.hog.implementations import CPU
 from codesign.hog.model import load_views
+from codesign.scene.warming import use_scene_kernels
 
 
 @contextmanager
@@ -41,6 +42,7 @@ def use_kernels() -> None:
     levels = pyramid((0, 0, *grey.shape), (1, 1), 3)
     for views in map(load_views, OBJECTS):
         group(CPU.scan(grey, levels, views, 0.0), levels, views)
+    use_scene_kernels()
 
 
 if __name__ == "__main__":

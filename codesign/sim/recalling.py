@@ -17,8 +17,8 @@ from codesign.core.jit import LANES
 from codesign.core.memo import Memo, digest, software
 from codesign.motion.detector import MotionSettings
 from codesign.platforms.jobs import Job
-from codesign.runtime.executor import Executor
 from codesign.runtime.requests import Done
+from codesign.sim.eager import EagerExecutor
 
 
 class PartedWaysError(Exception):
@@ -38,16 +38,23 @@ class Recall:
 class Recalling:
     """Stands in for one clip's executor."""
 
-    def __init__(self, executor: Executor, motion: MotionSettings, recall: Recall) -> None:
+    def __init__(self, executor: EagerExecutor, motion: MotionSettings, recall: Recall) -> None:
         self._executor, self._recall = executor, recall
         # Floats round differently with other vector instructions.
         self._computer = digest(software(), LANES, cv2.getCPUFeaturesLine())
         self._chain = digest(motion)
         self._backgrounds: dict[str, int] = {}
         self._has_followed = False
-        self._pixels: tuple[Frame | None, bytes] = None, b""
+        self._frame: Frame | None = None
+        self._shown: dict[bool, bytes] = {}
+        """The digests of its pixels, as they came and shifted."""
+
+    def begin(self, frame: Frame) -> None:
+        self._executor.begin(frame)
 
     def run(self, frame: Frame, jobs: Sequence[Job]) -> list[Done]:
+        if frame is not self._frame:
+            self._frame, self._shown = frame, {}
         keys = [self._key(frame, job) for job in jobs]
         values = list(map(self._recalled, jobs, keys))
         missing = [index for index, value in enumerate(values) if not value]
@@ -60,10 +67,11 @@ class Recalling:
 
     def _key(self, frame: Frame, job: Job) -> bytes | None:
         """Return None for a user's class, since nothing can vouch for what it depends on."""
-        if self._pixels[0] is not frame:
-            shown = digest(self._computer, frame.bgr.shape, xxhash.xxh3_128_digest(frame.bgr.data))
-            self._pixels = frame, shown
-        shown, way = self._pixels[1], self._executor.way(job)
+        way = self._executor.way(job)
+        seen = frame.as_it_came if way.detector else frame
+        if not (shown := self._shown.get(seen is frame)):
+            pixels = xxhash.xxh3_128_digest(seen.bgr.data)
+            shown = self._shown[seen is frame] = digest(self._computer, seen.bgr.shape, pixels)
         if way.detector is None:
             # Platforms name their implementations as they like, and all are simulated alike.
             background = self._backgrounds.setdefault(job.implementation, len(self._backgrounds))

@@ -12,12 +12,12 @@ from codesign.detectors.interface import Backend
 from codesign.hog.implementations import simulated
 from codesign.motion.mog2 import CpuSegmenter
 from codesign.platforms.schedule import Process
-from codesign.runtime.executor import Executor
 from codesign.runtime.log import FrameRecord
 from codesign.runtime.run import Run
 from codesign.runtime.setup import Setup
 from codesign.sim.ahead import Decoding, Foresight
 from codesign.sim.camera import Results, SimulatedCamera
+from codesign.sim.eager import EagerExecutor
 from codesign.sim.machine import SimulatedMachine
 from codesign.sim.recalling import Recall, Recalling
 from codesign.traces.clip import Clip
@@ -75,12 +75,13 @@ def play_shift(
     with ExitStack() as decoders:
         processes = []
         for number, (clip, loop) in enumerate(zip(cameras, loops, strict=True)):
-            frames, foresight = clip.frames(), None
+            frames, computing, foresight = clip.frames(), results(clip), None
             if threads > 1:
                 decoding = decoders.enter_context(closing(Decoding(frames, room, threads)))
-                frames, foresight = iter(decoding), Foresight(decoding, loop.planner.size, threads)
+                frames = iter(decoding)
+                foresight = Foresight(decoding, loop.planner.size, threads, computing.begin)
             camera = SimulatedCamera(
-                machine, loop, run.ending(frames), results(clip), number * apart_ns, foresight
+                machine, loop, run.ending(frames), computing, number * apart_ns, foresight
             )
             processes.append(camera.process(on_frame))
         if "stream" in ledger.file.host:
@@ -106,7 +107,7 @@ def replay(
 
     def results(clip: Clip) -> Recalling:
         profile = setup.profile(setup.settings.working_size(clip))
-        executor = Executor(profile, simulated_backend(setup, threads), setup.settings.motion)
+        executor = EagerExecutor(profile, simulated_backend(setup, threads), setup.settings.motion)
         return Recalling(executor, setup.settings.motion, recall)
 
     def on_frame(frame: FrameRecord) -> None:

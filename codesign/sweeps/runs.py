@@ -92,20 +92,18 @@ class Runs:
 def _waves(points: Mapping[str, RunOptions], workers: float) -> list[list[str]]:
     """Order runs so that those with the most in common do not go side by side.
 
-    They would each compute the same results. One run of each policy has a wave to itself, and
-    the rest take the platforms in turn. If every run has a core, none waits.
+    They would each compute the same results. So the first run of each policy on each platform
+    goes in one wave, and the rest follow in turns. If every run has a core, none waits.
     """
     if len(points) <= workers:
         return [list(points)]
-    leading: dict[str, str] = {}
     turns: dict[str, int] = {}
     seen: Counter[str] = Counter()
     for name, point in points.items():
-        leading.setdefault(kind := repr((point.trace, point.clips, point.policy)), name)
-        seen[kind + repr(point.platform)] += 1
-        turns[name] = seen[kind + repr(point.platform)]
-    rest = [name for name in points if name not in leading.values()]
-    return [list(leading.values()), sorted(rest, key=turns.__getitem__)]
+        turns[name] = seen[kind := repr((point.trace, point.clips, point.policy, point.platform))]
+        seen[kind] += 1
+    rest = sorted(filter(turns.__getitem__, points), key=turns.__getitem__)
+    return [[name for name in points if not turns[name]], rest]
 
 
 def simulate_point(name: str, point: RunOptions, threads: int | None) -> tuple[str, str, Outcome]:

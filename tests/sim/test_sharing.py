@@ -22,7 +22,7 @@ from codesign.runtime import loop
 from codesign.runtime.options import RunOptions
 from codesign.runtime.run import Run
 from codesign.runtime.setup import Setup
-from codesign.sim import ahead, compiling, recalling
+from codesign.sim import ahead, compiling, eager, recalling
 from codesign.sim.ahead import next_on_timetable
 from codesign.sim.recalling import PartedWaysError
 from codesign.sim.replay import replay
@@ -114,15 +114,18 @@ def test_any_number_of_threads_gives_the_same_frames(shaking, point, monkeypatch
         assert replayed(shaking, threads=threads, **point) == alone
 
 
-def test_frames_are_scaled_ahead_where_the_next_is_foreseen(shaking, monkeypatch):
+def test_frames_are_scaled_and_searched_ahead_where_the_next_is_foreseen(shaking, monkeypatch):
     def at_once(task, threads=2):
         (future := Future()).set_result(task())
         return future
 
     monkeypatch.setattr(ahead, "in_background", at_once)
+    monkeypatch.setattr(eager, "in_background", at_once)
     late = counting(monkeypatch, loop, "working_frame")
-    assert len(replayed(shaking[:1], threads=2)) > 10
+    early = counting(monkeypatch, eager, "awaited")
+    assert (count := len(replayed(shaking[:1], threads=2))) > 10
     assert len(late) == 1
+    assert len(early) > count / 2
 
 
 def test_another_model_or_other_code_recalls_nothing(shaking, monkeypatch, tmp_path):
