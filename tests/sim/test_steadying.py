@@ -70,7 +70,7 @@ def play(clip, **options):
 
 
 class Signs:
-    objects = ("car",)
+    objects, gmacs = ("car",), 0.01
 
     def detect(self, bgr):
         box = cv2.boundingRect(cv2.inRange(bgr, (0, 0, 200), (60, 60, 255)))
