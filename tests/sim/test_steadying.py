@@ -74,7 +74,7 @@ class Signs:
 
     def detect(self, bgr):
         box = cv2.boundingRect(cv2.inRange(bgr, (0, 0, 200), (60, 60, 255)))
-        return [(*box, 0.9)] if box[2] else []
+        return {"car": [(*box, 0.9)] if box[2] else []}
 
 
 def test_a_thing_that_stands_keeps_its_box(monkeypatch):
