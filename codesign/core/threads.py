@@ -47,7 +47,9 @@ def in_background(task: Callable[[], T], threads: int) -> Future[T]:
     """The task may never start, so whoever needs its result first tries to cancel it."""
     try:
         return _helpers(threads).submit(task)
-    except RuntimeError:  # pools take no work once the main thread has ended
+    except RuntimeError as error:
+        if "shutdown" not in str(error):  # pools take no work once the main thread has ended
+            raise
         return Future()
 
 
@@ -66,8 +68,9 @@ def side_by_side(tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:
             try:
                 result.set_result(task())
             except BaseException as error:
-                result.set_exception(error)
-                raise
+                result.set_exception(error)  # for the caller, since this thread may be another's
+                if not isinstance(error, Exception):
+                    raise
 
     _on_offer.append(work)
     try:

@@ -122,7 +122,8 @@ class Devices:
             return None
         if self.gpu and frame is not self._held:  # so that all its jobs share one upload
             self._holding.close()
-            self._holding.enter_context(self.gpu.frames.holding(frame.bgr, frame.grey))
+            came = frame.as_it_came  # motion alone sees a shifted frame, and uploads that itself
+            self._holding.enter_context(self.gpu.frames.holding(came.bgr, came.grey))
             self._held = frame
         limit_s = HANG_S * (self.board.slowness if "fpga" in kinds else 1)
         try:

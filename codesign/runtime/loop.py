@@ -81,10 +81,9 @@ class FrameLoop:
             return self._ask(RunHost(work, count, partial(do, *arguments), clocks))
 
         def run(jobs: Sequence[Job]) -> Requests:
-            asked = [job for job in jobs if job.levels]
-            to_run = [moved(job, frame) for job in asked]
+            to_run = [moved(job, frame) for job in jobs if job.levels]
             done = yield from self._ask(RunJobs(frame, to_run, clocks))
-            return [moved_back(each, asked[to_run.index(each.job)], frame) for each in done]
+            return [moved_back(each, frame) for each in done]
 
         arrived = yield from host("decode", 1, working_frame, source, self.planner.size)
         # Once the camera has moved, each frame is also shifted back, which costs more.

@@ -32,6 +32,8 @@ def texture(grey: Image) -> Texture:
 
 def unlikeness(a: Texture, b: Texture) -> Texture:
     """Return, around each pixel, 0 where two textures are equal and about 1 where unrelated."""
+    if a.shape != b.shape:
+        raise ValueError(f"textures of {a.shape} and {b.shape} cannot be compared")
     rows, columns = a.shape
     a, b = _mirrored(a, WINDOW_PX // 2), _mirrored(b, WINDOW_PX // 2)
     return _unlikeness(a.reshape(-1), b.reshape(-1), a.shape[1], rows)[:, :columns]

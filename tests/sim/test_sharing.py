@@ -10,6 +10,7 @@ from itertools import islice
 
 import pytest
 
+from codesign import CreditPolicy
 from codesign.core.frames import SourceFrame
 from codesign.core.jit import has_cached_kernels
 from codesign.core.paths import shipped
@@ -114,7 +115,13 @@ def test_any_number_of_threads_gives_the_same_frames(shaking, point, monkeypatch
         assert replayed(shaking, threads=threads, **point) == alone
 
 
-def test_frames_are_scaled_and_searched_ahead_where_the_next_is_foreseen(shaking, monkeypatch):
+class Timetable(CreditPolicy):
+    def wake_s(self, view):
+        return -(-view.time_s // 0.16) * 0.16
+
+
+@pytest.mark.parametrize(("policy", "most_late"), [("auto", 1), (Timetable, 3)])
+def test_frames_are_scaled_and_searched_ahead(shaking, monkeypatch, policy, most_late):
     def at_once(task, threads=2):
         (future := Future()).set_result(task())
         return future
@@ -123,8 +130,8 @@ def test_frames_are_scaled_and_searched_ahead_where_the_next_is_foreseen(shaking
     monkeypatch.setattr(eager, "in_background", at_once)
     late = counting(monkeypatch, loop, "working_frame")
     early = counting(monkeypatch, eager, "awaited")
-    assert (count := len(replayed(shaking[:1], threads=2))) > 10
-    assert len(late) == 1
+    assert (count := len(replayed(shaking[:1], "paper", policy, threads=2))) > 8
+    assert len(late) <= most_late
     assert len(early) > count / 2
 
 

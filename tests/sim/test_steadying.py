@@ -42,9 +42,16 @@ def test_crops_follow_the_camera_as_far_as_the_frame_goes():
     assert moved(job, frame_at((9.6, -5.2))) == job_on((110, 95, 50, 40), (334, 0, 50, 40))
 
 
+def test_a_look_says_where_the_detector_did_look():
+    frame = frame_at((20, 0))
+    job = moved(job_on((100, 0, 50, 40), (256, 100, 128, 128), (0, 0, *SIZE)), frame)
+    done = moved_back(Done(job, as_boxes(), np.zeros(0)), frame)
+    assert done.job == job_on((100, 0, 50, 40), (236, 100, 148, 128), (0, 0, *SIZE))
+
+
 def test_what_lies_outside_the_view_is_left_out():
     found = as_boxes([(0, 50, 15, 10), (10, 50, 30, 10), (100, 50, 30, 10)])
-    done = moved_back(Done(None, found, np.array([3.0, 2, 1])), job_on(), frame_at((20.5, 0)))
+    done = moved_back(Done(job_on(), found, np.array([3.0, 2, 1])), frame_at((20.5, 0)))
     assert done.boxes.tolist() == [[0, 50, 19.5, 10], [79.5, 50, 30, 10]]
     assert done.scores.tolist() == [2, 1]
 
