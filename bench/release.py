@@ -15,7 +15,7 @@ import time
 from itertools import product
 from pathlib import Path
 
-from excerpts import ALBERT, TOTTENHAM, VTEST, excerpt
+from excerpts import TOTTENHAM, VTEST, excerpt
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 RELEASE = "dd21c04"
@@ -58,9 +58,10 @@ def main(scratch, commit=RELEASE):
     long = "--trace", Path(os.environ["CODESIGN_DATA"]).resolve() / TOTTENHAM
     compare("cold start", trees, shorts[0])
     compare("warm start", trees, *shorts[1:])
-    swaying = "--trace", excerpt(ALBERT, scratch / "other.h5", 0, 500)
-    for tree, policy in product(trees, ("eco", "auto")):  # compiles the other kernels
-        measure(*tree, *swaying, "--policy", policy)
+    # Only a busy street and a swaying camera need all of the kernels.
+    busy = "--trace", excerpt(TOTTENHAM, scratch / "busy.h5", 0, 750)
+    for tree, policy in product(trees, ("eco", "auto")):
+        measure(*tree, *busy, "--policy", policy)
     for policy in ("eco", "auto"):
         for memo in scratch.glob("cache/codesign/memo/*/*"):
             memo.unlink()
