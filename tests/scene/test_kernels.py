@@ -20,7 +20,9 @@ def test_a_picture_is_shifted_back_as_opencv_would_warp_it(shift_back, shape, dt
         warped = cv2.warpAffine(image, matrix, (50, 40), onto.copy(), borderMode=transparent)
         # Where the picture ends within a pixel, OpenCV blends it with what was there.
         xs, ys = np.meshgrid(np.arange(50) + x, np.arange(40) + y)
-        is_edge = (abs(abs(xs - 24.5) - 25) <= 0.5) | (abs(abs(ys - 19.5) - 20) <= 0.5)
+        is_edge = (abs(abs(xs - 24.5) - 25) < 0.5) | (abs(abs(ys - 19.5) - 20) < 0.5)
+        if dtype == np.uint8:  # which takes a pixel only if it has neighbours right and below
+            is_edge |= (xs == 49) | (ys == 39)
         errors = cv2.absdiff(shift_back(image, np.array([x, y], float), onto), warped)
         assert errors[~is_edge].max() <= 1
 

@@ -120,8 +120,10 @@ class Timetable(CreditPolicy):
         return -(-view.time_s // 0.16) * 0.16
 
 
-@pytest.mark.parametrize(("policy", "most_late"), [("auto", 1), (Timetable, 3)])
-def test_frames_are_scaled_and_searched_ahead(shaking, monkeypatch, policy, most_late):
+@pytest.mark.parametrize(
+    ("policy", "least", "lates"), [("auto", 10, [1]), (Timetable, 8, [1, 2, 3])]
+)
+def test_frames_are_scaled_and_searched_ahead(shaking, monkeypatch, policy, least, lates):
     def at_once(task, threads=2):
         (future := Future()).set_result(task())
         return future
@@ -130,8 +132,8 @@ def test_frames_are_scaled_and_searched_ahead(shaking, monkeypatch, policy, most
     monkeypatch.setattr(eager, "in_background", at_once)
     late = counting(monkeypatch, loop, "working_frame")
     early = counting(monkeypatch, eager, "awaited")
-    assert (count := len(replayed(shaking[:1], "paper", policy, threads=2))) > 8
-    assert len(late) <= most_late
+    assert (count := len(replayed(shaking[:1], "paper", policy, threads=2))) > least
+    assert len(late) in lates
     assert len(early) > count / 2
 
 
